@@ -21,7 +21,7 @@ from service.scores.schemas import HistoryEntry, PatientId, Score, ScoreRequest
 
 router = guarded_router(prefix="/v1", tags=["Scores"])
 MAX_KEY_LENGTH = 255
-_IDEMPOTENCY_KEY = {
+IDEMPOTENCY_KEY = {
     "name": "Idempotency-Key",
     "in": "header",
     "description": "Sending a request again with the same key gives the first answer.",
@@ -44,7 +44,7 @@ def idempotency_of(request: Request, content: Any) -> Idempotency | None:
     status_code=201,
     response_model=Score,
     responses=documented(400, 413, 415, 422),
-    openapi_extra={"parameters": [_IDEMPOTENCY_KEY]},
+    openapi_extra={"parameters": [IDEMPOTENCY_KEY]},
 )
 @Access(Permission.SCORE)
 async def create_score(request: Request, body: ScoreRequest) -> Json:
