@@ -1,16 +1,27 @@
-"""Training progress on standard error: bars in a terminal, and a line a stage elsewhere."""
+"""Training progress on standard error: a line a stage, and in a terminal a bar too."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-import rich.progress
-from rich.console import Console
+from typing import TYPE_CHECKING
 
 from training.calibration import Progress
 
+if TYPE_CHECKING:
+    import rich.progress
+
+
+class _Lines(Progress):
+    def stage(self, title: str, steps: int | None = None) -> Callable[[int], None]:
+        self.say(f"{title}...")
+        return super().stage(title, steps)
+
+    def say(self, text: str) -> None:
+        print(text, file=sys.stderr)
+
 
 class _Bars(Progress):
-    def __init__(self, bars: rich.progress.Progress) -> None:
+    def __init__(self, bars: "rich.progress.Progress") -> None:
         self._bars = bars
 
     def stage(self, title: str, steps: int | None = None) -> Callable[[int], None]:
@@ -26,13 +37,13 @@ class _Bars(Progress):
 
 @contextmanager
 def shown_progress() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield _Lines()
+        return
+    from rich import progress
+    from rich.console import Console
+
     console = Console(stderr=True, markup=False, highlight=False, emoji=False)
-    columns = rich.progress.BarColumn(), rich.progress.TaskProgressColumn()
-    with rich.progress.Progress(
-        *columns,
-        rich.progress.TimeElapsedColumn(),
-        console=console,
-        transient=True,
-        disable=not console.is_terminal,
-    ) as bars:
+    columns = progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeElapsedColumn()
+    with progress.Progress(*columns, console=console, transient=True) as bars:
         yield _Bars(bars)

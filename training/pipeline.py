@@ -13,6 +13,7 @@ from typing import Any, Protocol, cast, get_args
 
 import numpy as np
 from pydantic import ValidationError
+from threadpoolctl import threadpool_limits
 
 from models_store.artefact import PARAMETERS, REPORT, Artefact
 from models_store.manifest import Card, Description, Provenance
@@ -55,7 +56,9 @@ def train(path: Path, store: Store, progress: Progress) -> Artefact:
     store.require_own_name(recipe.name)
 
     progress.stage("Reading the data")
-    calibration = trainer.calibrate(recipe, progress)
+    # The matrices are too thin to gain from BLAS's threads, which would only fight joblib's.
+    with threadpool_limits(1, "blas"):
+        calibration = trainer.calibrate(recipe, progress)
     for line in _coding(calibration.inputs):
         progress.say(line)
     progress.stage("Writing the model")

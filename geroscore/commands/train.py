@@ -1,5 +1,6 @@
 """`geroscore train`."""
 
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from functools import partial
@@ -17,6 +18,7 @@ def train(
     ] = None,
 ) -> None:
     """Calibrate a model, and write its next version and report."""
+    gc.set_threshold(1_000_000)  # more objects than the libraries make as they load
     from geroscore.progress import shown_progress
     from models_store.artefact import REPORT
     from models_store.home import home_folder

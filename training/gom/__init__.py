@@ -18,7 +18,6 @@ from training.gom.selection import choose
 from training.profiles.candidates import fit_candidate, identified_counts
 from training.profiles.report import data_section
 from training.profiles.solution import Solution
-from training.profiles.starts import one_blas_thread
 from training.profiles.survey import Variable, load_survey, read_groups
 from training.study import Study
 
@@ -27,7 +26,6 @@ def recipe_type(keys: Mapping[str, Any]) -> type[Recipe]:
     return Recipe
 
 
-@one_blas_thread()
 def calibrate(recipe: Recipe, progress: Progress) -> Calibration:
     survey = load_survey(recipe)
     background, severe = _background(recipe, survey.study), recipe.severe_levels(survey.items)

@@ -14,6 +14,7 @@ from training.profiles.patterns import Patterns
 
 BOUND = 0.001  # EM cannot bring a probability back from 0, so the fit keeps this far from it
 _OPENING_STEPS = 10
+_FACTORS = 64  # so many ratios, of about 1 / BOUND at most, multiply without overflow
 _EXTERNAL_STEPS, _EXTERNAL_TOLERANCE = 2000, 1e-7
 
 
@@ -31,7 +32,8 @@ class PureTypes:
             ratios = np.empty(given.shape)
             for _ in range(_OPENING_STEPS):
                 _ratios(given, profiles, grades[:, rows], ratios)
-                grades[:, rows] = self._better_grades(grades[:, rows], profiles @ ratios)
+                slopes = _row_by_row(profiles, ratios)
+                grades[:, rows] = self._better_grades(grades[:, rows], slopes)
         return Estimate(profiles, grades)
 
     def step(self, patterns: Patterns, estimate: Estimate) -> tuple[Estimate, float]:
@@ -42,12 +44,10 @@ class PureTypes:
         for rows, given in patterns.blocks:
             weights, ratios = patterns.weights[rows], work[: given.size].reshape(given.shape)
             _ratios(given, profiles, old[:, rows], ratios)
-            grades[:, rows] = self._better_grades(old[:, rows], profiles @ ratios)
-            # A ratio is 0 for an answer not given, which must add nothing.
-            np.log(np.maximum(ratios, 1, out=ratios), out=ratios)
-            log_likelihood -= (ratios @ weights).sum()
+            grades[:, rows] = self._better_grades(old[:, rows], _row_by_row(profiles, ratios))
+            log_likelihood += _log_likelihood(ratios, weights)
             _ratios(given, profiles, grades[:, rows], ratios)
-            counts += (grades[:, rows] * weights) @ ratios.T
+            counts += _row_by_row(grades[:, rows] * weights, ratios.T)
         profiles = shares(profiles * counts + self.smoothing, patterns.item_totals, self.floor)
         return Estimate(profiles, grades), log_likelihood
 
@@ -62,6 +62,20 @@ class PureTypes:
 def _ratios(given: Bools, profiles: Floats, grades: Floats, out: Floats) -> None:
     """For each answer given, one over its chance."""
     np.divide(given, np.matmul(profiles.T, grades, out=out), out=out)
+
+
+def _row_by_row(few_rows: Floats, matrix: Floats) -> Floats:
+    """Their product. For so few rows, BLAS's matrix product spends most of its time on copying."""
+    product: Floats = np.vecmat(few_rows, matrix)
+    return product
+
+
+def _log_likelihood(ratios: Floats, weights: Floats) -> float:
+    """Overwrites `ratios`. A logarithm costs many multiplications, so it is taken of products."""
+    # A ratio is 0 for an answer not given. NumPy compares with a row twice as fast as with a 1.
+    np.maximum(ratios, np.ones_like(weights), out=ratios)
+    parts = (ratios[first : first + _FACTORS] for first in range(0, len(ratios), _FACTORS))
+    return -float(sum(np.log(part.prod(axis=0)) @ weights for part in parts))
 
 
 def parameter_count(patterns: Patterns, types: int) -> int:

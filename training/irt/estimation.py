@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from scoring.families.irt.parameters import Curve
 from scoring.types import Floats, Ints
@@ -49,8 +48,7 @@ def estimate(recipe: Recipe, responses: Responses, progress: Progress) -> Estima
 
 
 def _fit(answers: Ints) -> MlFit:
-    with threadpool_limits(1, "blas"):  # the products are small, and threads only wait
-        fit = fit_ml(answers)
+    fit = fit_ml(answers)
     if not fit.converged:
         raise CalibrationError(
             f"The maximum likelihood fit did not converge in {fit.iterations:,} iterations. "

@@ -15,7 +15,6 @@ from training.profiles.identifiability import why_unidentified
 from training.profiles.recipe import ClassCounts, ProfileRecipe, Starts
 from training.profiles.report import data_section
 from training.profiles.solution import Solution
-from training.profiles.starts import one_blas_thread
 from training.profiles.survey import load_survey, read_groups
 
 
@@ -28,7 +27,6 @@ def recipe_type(keys: Mapping[str, Any]) -> type[Recipe]:
     return Recipe
 
 
-@one_blas_thread()
 def calibrate(recipe: Recipe, progress: Progress) -> Calibration:
     survey = load_survey(recipe)
     external = [read_groups(survey.study, "external", name) for name in recipe.external]

@@ -6,7 +6,7 @@ a sandwich, which is the plain inverse when the weights are equal.
 
 import numpy as np
 
-from scoring.types import Floats
+from scoring.types import Bools, Floats
 from training.profiles.em import Estimate
 from training.profiles.patterns import Patterns
 
@@ -32,21 +32,27 @@ def _logit_covariance(patterns: Patterns, estimate: Estimate, posteriors: Floats
     size = estimate.profiles.size + len(estimate.profiles)
     information, spread = np.zeros((size, size)), np.zeros((size, size))
     is_weighted = not np.array_equal(patterns.weights, patterns.squared_weights)
+    work = np.empty((size, patterns.blocks[0][1].shape[1]))  # fresh memory costs more than the sums
     for rows, given in patterns.blocks:
+        weights, scores = patterns.weights[rows], work[:, : given.shape[1]]
         answered = (patterns.answers[rows] >= 0).T[patterns.item_of_column]
-        posterior = posteriors[:, rows]
-        by_class = [
-            (given - answered * profile[:, None]) * share
-            for profile, share in zip(estimate.profiles, posterior, strict=True)
-        ]
-        scores = np.vstack([*by_class, posterior - estimate.mixing])
-        information += _outer_product(scores, patterns.weights[rows])
+        _fill_scores(scores, given, answered, estimate, posteriors[:, rows])
+        scores *= np.sqrt(weights)
+        information += scores @ scores.T
         if is_weighted:
-            spread += _outer_product(scores, patterns.squared_weights[rows])
+            scores *= np.sqrt(patterns.squared_weights[rows] / weights)
+            spread += scores @ scores.T
     inverse = np.linalg.pinv(information, rtol=_NO_INFORMATION, hermitian=True).astype(float)
     return inverse @ spread @ inverse if is_weighted else inverse
 
 
-def _outer_product(scores: Floats, weights: Floats) -> Floats:
-    scaled = scores * np.sqrt(weights)
-    return scaled @ scaled.T
+def _fill_scores(
+    scores: Floats, given: Bools, answered: Bools, estimate: Estimate, posteriors: Floats
+) -> None:
+    """(parameters, patterns): each class's profile in turn, and then the sizes."""
+    classes = len(posteriors)
+    by_class = np.split(scores[:-classes], classes)
+    for own, profile, posterior in zip(by_class, estimate.profiles, posteriors, strict=True):
+        np.subtract(given, np.multiply(answered, profile[:, None], out=own), out=own)
+        own *= posterior
+    scores[-classes:] = posteriors - estimate.mixing

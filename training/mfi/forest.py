@@ -9,11 +9,11 @@ exact mean over all permutations, for all columns.
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from scipy.sparse import csr_array
 from sklearn.tree import DecisionTreeClassifier
 
 from scoring.types import Bools, Floats, Ints
+from training.kernels import kernel
 
 _LEAF = -1
 
@@ -47,14 +47,27 @@ def grow_and_permute(x: csr_array, y: Bools, weights: Floats, seeds: Ints) -> Im
         children = np.column_stack([tree.children_left, tree.children_right])
         chance = np.ascontiguousarray(tree.value[:, 0, 1])
         nodes = children, np.ascontiguousarray(tree.feature), chance
-        totals += flip_each_column(
-            *nodes, x.indptr, x.indices, y, unseen / unseen.sum(), prevalence
-        )
+        totals += flip_each_column(*nodes, x, y, unseen / unseen.sum(), prevalence)
     return Importance(*totals)
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
 def flip_each_column(
+    children: Ints,
+    feature: Ints,
+    chance: Floats,
+    x: csr_array,
+    y: Bools,
+    weights: Floats,
+    prevalence: Floats,
+) -> Floats:
+    """(2, columns): one tree's decrease in accuracy, and each column's effect."""
+    totals, has = np.zeros((2, len(prevalence))), np.zeros(len(prevalence), np.uint8)
+    _walk(children, feature, chance, x.indptr, x.indices, y, weights, prevalence, has, totals)
+    return totals
+
+
+@kernel()
+def _walk(
     children: Ints,
     feature: Ints,
     chance: Floats,
@@ -63,11 +76,12 @@ def flip_each_column(
     y: Bools,
     weights: Floats,
     prevalence: Floats,
-) -> Floats:
-    """(2, columns): one tree's decrease in accuracy, and each column's effect."""
-    totals = np.zeros((2, len(prevalence)))
-    has = np.zeros(len(prevalence), np.uint8)
-    for row in np.flatnonzero(weights):
+    has: Ints,
+    totals: Floats,
+) -> None:
+    for row in range(len(weights)):
+        if weights[row] == 0:
+            continue
         for entry in range(row_starts[row], row_starts[row + 1]):
             has[columns[entry]] = 1
         leaf = 0
@@ -86,4 +100,3 @@ def flip_each_column(
             node = children[node, has[column]]
         for entry in range(row_starts[row], row_starts[row + 1]):
             has[columns[entry]] = 0
-    return totals

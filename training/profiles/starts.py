@@ -5,14 +5,12 @@ together would go on together, so only the best few distinct ones are finished o
 """
 
 import math
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 from joblib import Parallel, delayed
-from threadpoolctl import threadpool_limits
 
 from training.profiles.em import Estimate, Maximum, Method, climb, random_profiles
 from training.profiles.patterns import Patterns
@@ -26,12 +24,11 @@ Result = TypeVar("Result")
 
 @dataclass(frozen=True)
 class Fit:
-    """The best of `starts`, and how many of them reached it."""
+    """The best of the starts, and how many of them reached it."""
 
     estimate: Estimate
     log_likelihood: float
     converged: bool
-    starts: int
     starts_at_best: int
 
 
@@ -58,7 +55,7 @@ def best_of_starts(
         for group, maximum in zip(groups, finished, strict=True)
         if best.log_likelihood - maximum.log_likelihood <= _SAME * patterns.people
     )
-    return Fit(best.estimate, best.log_likelihood, best.converged, starts, reached)
+    return Fit(best.estimate, best.log_likelihood, best.converged, reached)
 
 
 def in_parallel(
@@ -72,13 +69,6 @@ def in_parallel(
         results.append(result)
         advance(1)
     return results
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """The matrices are too thin to gain from BLAS's threads, which would only fight joblib's."""
-    with threadpool_limits(1, user_api="blas"):
-        yield
 
 
 def from_random(method: Method, patterns: Patterns, classes: int, seed: tuple[int, ...]) -> Maximum:

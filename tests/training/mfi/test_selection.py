@@ -39,7 +39,7 @@ def test_the_decrease_is_the_mean_over_permutations():
     expected = [accuracy() - np.mean([accuracy(column) for _ in range(300)]) for column in range(5)]
     tree = learner.tree_
     nodes = np.c_[tree.children_left, tree.children_right], tree.feature, tree.value[:, 0, 1]
-    people = sample.x.indptr, sample.x.indices, y, np.full(500, 1 / 500)
+    people = sample.x, y, np.full(500, 1 / 500)
     decrease, effect = flip_each_column(
         *map(np.ascontiguousarray, nodes), *people, x.mean(axis=0, dtype=float)
     )

@@ -74,6 +74,12 @@ def test_a_fit_that_ran_out_of_steps_says_so(monkeypatch):
     assert not starts.best_of_starts(LatentClasses(), patterns, 2, 3, 1, lambda _: None).converged
 
 
+def test_hundreds_of_unlikely_answers_do_not_overflow():
+    patterns = Patterns.unmerged(np.ones((1, 300), int), (2,) * 300, np.ones(1))
+    estimate = em.Estimate(np.tile([0.999, 0.001], (2, 300)), np.full((2, 1), 0.5))
+    assert PureTypes().step(patterns, estimate)[1] == pytest.approx(300 * np.log(0.001))
+
+
 @pytest.mark.parametrize("method", [LatentClasses(), PureTypes()])
 def test_starting_on_a_sample_reaches_the_same_fit(method, monkeypatch):
     answers, weights = random_people(2000)

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from scoring.families.irt.posterior import summarise
 from scoring.types import Floats, Ints
 from training.irt.sampler.state import Panel, Singles, State
+from training.kernels import kernel
 
 _LANES = 32  # rows are padded to whole vector registers
 _LOGISTIC_SCALE = 0.6  # times a row's posterior SD: a little wider, with heavier tails
@@ -97,7 +97,7 @@ def draw_health(
     return np.ascontiguousarray(counts[:, :, :cells].transpose(2, 0, 1), np.float64)
 
 
-@numba.njit(cache=True, fastmath=True, nogil=True)  # type: ignore[untyped-decorator]
+@kernel(fastmath=True)
 def _accept_and_count(
     chosen: NDArray[np.uint8],
     waves: Ints,
