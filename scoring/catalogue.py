@@ -3,8 +3,11 @@
 Plausible ranges are wide. They catch a wrong unit or a slipped digit, not illness.
 """
 
+from typing import Literal
+
 from scoring.inputs import Input, Item, Level, Measurement, Unit
 
+Sex = Literal["female", "male"]
 FEMALE, MALE = 0, 1
 DEMOGRAPHICS = ("age", "sex")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -33,8 +34,14 @@ class Cohort:
         return Cohort(self.names, self.values[rows], self.as_of[rows])
 
     def matrix(self, names: Sequence[str]) -> Floats:
-        return self.values[:, [self.names.index(name) for name in names]]
+        return self.values[:, _columns(self.names, tuple(names))]
 
     def answers(self, names: Sequence[str]) -> Ints:
         """Level indexes, (people, items), with -1 for a missing answer."""
         return np.fmax(self.matrix(names), -1).astype(np.int16)
+
+
+@lru_cache(maxsize=1024)
+def _columns(names: tuple[str, ...], wanted: tuple[str, ...]) -> Ints:
+    """Kept, because for a cohort of one the search costs more than the copy."""
+    return np.array([names.index(name) for name in wanted], np.intp)

@@ -1,7 +1,7 @@
 """A loaded model, and the checks that every family's scores pass."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -45,8 +45,7 @@ class Model:
     def score(self, cohort: Cohort) -> Scores:
         """Score a cohort that was read with this model's inputs."""
         scores = self._family.score(self.parameters, cohort)
-        return replace(
-            scores,
+        return scores._replace(
             withheld=[*scores.withheld, _not_finite(scores, len(cohort))],
             warnings=[*scores.warnings, *self._unseen(cohort), *self._below_detection(cohort)],
         )
@@ -72,7 +71,7 @@ class Model:
         lowest, highest, described = self._seen_bounds
         outside = (cohort.values < lowest) | (cohort.values > highest)
         template = "Outside what the model saw in calibration: {}."
-        return [note_naming(np.any(outside, axis=1), template, outside, described)]
+        return [note_naming(outside.any(axis=1), template, outside, described)]
 
     def _below_detection(self, cohort: Cohort) -> list[Note]:
         return [

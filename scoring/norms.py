@@ -1,20 +1,20 @@
 """Where a value stands among peers of the same age and sex."""
 
 import math
-from typing import Literal
+from bisect import bisect_left
 
-import numpy as np
-
-from scoring.catalogue import SEX
+from scoring.catalogue import SEX, Sex
+from scoring.interpolation import interpolate
 from scoring.types import Frozen
 
 PERCENTS = (1, 2.5, *range(5, 100, 5), 97.5, 99)
+_TIED = 1e-6
 
 
 class PeerGroup(Frozen):
     """People of one sex aged from `first_age` to `last_age` in completed years."""
 
-    sex: Literal["female", "male"]
+    sex: Sex
     first_age: int
     last_age: int
     quantiles: tuple[float, ...]  # at PERCENTS
@@ -29,10 +29,11 @@ def percentile_among_peers(
     name = SEX.levels[int(sex)].name
     for group in groups:
         if group.first_age <= age < group.last_age + 1 and group.sex == name:
-            # Many people can share a value, such as a scale's top: they get the middle rank.
-            tied = [
-                p for p, q in zip(PERCENTS, group.quantiles, strict=True) if abs(q - value) < 1e-6
-            ]
-            rank = (tied[0] + tied[-1]) / 2 if tied else np.interp(value, group.quantiles, PERCENTS)
-            return round(float(rank), 1)
+            return round(float(_rank(value, group.quantiles)), 1)
     return None
+
+
+def _rank(value: float, quantiles: tuple[float, ...]) -> float:
+    """Many people can share a value, such as a scale's top: they get the middle rank."""
+    tied = PERCENTS[bisect_left(quantiles, value - _TIED) : bisect_left(quantiles, value + _TIED)]
+    return (tied[0] + tied[-1]) / 2 if tied else interpolate(value, quantiles, PERCENTS)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
 from typing import Any, NamedTuple, NotRequired, Self
 
 import numpy as np
@@ -117,8 +118,11 @@ def score_records(
         for model in checked.readings:
             askers.setdefault(model, []).append(index)
     results: dict[tuple[int, Model], Result] = {}
+    groups: dict[tuple[int, ...], _Group] = {}
     for model, indexes in askers.items():
-        cohort = _cohort(model, [records[index] for index in indexes], code_map)
+        if (key := tuple(indexes)) not in groups:
+            groups[key] = _Group([records[index] for index in indexes], code_map)
+        cohort = groups[key].cohort_for(model)
         scores = model.score(cohort)
         for row, index in enumerate(indexes):
             results[index, model] = result_of(model, cohort, scores, row)
@@ -134,21 +138,31 @@ def score_record(
     return score_records([check_record(record, models)], code_map)[0]
 
 
-def _cohort(model: Model, records: Sequence[CheckedRecord], code_map: CodeMap | None) -> Cohort:
-    rows = [checked.readings[model] for checked in records]
-    flagged = {i for row in rows for i, reading in enumerate(row) if reading.below_detection}
-    histories = [checked.record.diagnoses for checked in records]
-    diagnoses = diagnoses_of(histories) if model.reads_diagnoses else None
-    return Cohort(
-        names=model.input_names,
-        values=np.array([[reading.value for reading in row] for row in rows], np.float64),
-        as_of=np.array([checked.record.as_of for checked in records], "datetime64[D]"),
-        diagnoses=code_map.translate(diagnoses) if code_map and diagnoses else diagnoses,
-        below_detection={
-            model.input_names[index]: np.array([row[index].below_detection for row in rows])
-            for index in sorted(flagged)
-        },
-    )
+class _Group:
+    """Records that ask for the same models, whose cohorts share their dates and diagnoses."""
+
+    def __init__(self, records: Sequence[CheckedRecord], code_map: CodeMap | None) -> None:
+        self._records, self._code_map = records, code_map
+        self._as_of = np.array([checked.record.as_of for checked in records], "datetime64[D]")
+
+    def cohort_for(self, model: Model) -> Cohort:
+        rows = [checked.readings[model] for checked in self._records]
+        flagged = {i for row in rows for i, reading in enumerate(row) if reading.below_detection}
+        return Cohort(
+            names=model.input_names,
+            values=np.array([[reading.value for reading in row] for row in rows], np.float64),
+            as_of=self._as_of,
+            diagnoses=self._diagnoses if model.reads_diagnoses else None,
+            below_detection={
+                model.input_names[index]: np.array([row[index].below_detection for row in rows])
+                for index in sorted(flagged)
+            },
+        )
+
+    @cached_property
+    def _diagnoses(self) -> Diagnoses:
+        diagnoses = diagnoses_of([checked.record.diagnoses for checked in self._records])
+        return self._code_map.translate(diagnoses) if self._code_map else diagnoses
 
 
 def diagnoses_of(histories: Sequence[Sequence[Diagnosis] | None]) -> Diagnoses:

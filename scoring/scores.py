@@ -1,17 +1,15 @@
 """What a family's scorer returns: arrays for the cohort, and text made only when asked for."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from itertools import compress
-from typing import Any
+from typing import Any, NamedTuple
 
 from scoring.types import Bools, Floats, Ints
 
 Z_95 = 1.959964  # standard errors to each end of a 95% interval
 
 
-@dataclass(frozen=True)
-class Note:
+class Note(NamedTuple):
     """A sentence about some rows.
 
     Text that varies is a function of the row, and `varies_with` holds what it depends on, with
@@ -35,8 +33,7 @@ def note_naming(rows: Bools, template: str, flags: Bools, names: Sequence[str]) 
     return Note(rows, word, flags)
 
 
-@dataclass(frozen=True)
-class Scores:
+class Scores(NamedTuple):
     """Arrays have a row for each person. Entries of a withheld row are never shown."""
 
     value: Floats | None = None

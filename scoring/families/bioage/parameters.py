@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from scoring.catalogue import SEX
+from scoring.catalogue import FEMALE, MALE, Sex
 from scoring.cohort import Cohort
 from scoring.families.bioage.equations import Equation
 from scoring.norms import PeerGroup
@@ -16,7 +16,6 @@ from scoring.types import Bools, Floats, Frozen, Ints
 
 Method = Literal["phenoage", "pca", "mlr", "kdm", "mahalanobis"]
 Transform = Literal["log", "log1p"]
-Sex = Literal["female", "male"]
 
 
 class Stratum(Frozen):
@@ -64,16 +63,15 @@ class Parameters(Frozen):
 def rows_of(sex: Sex | None, cohort: Cohort) -> Bools:
     if sex is None:
         return np.ones(len(cohort), bool)
-    rows: Bools = cohort.column("sex") == SEX.level_names.index(sex)
+    rows: Bools = cohort.column("sex") == (MALE if sex == "male" else FEMALE)
     return rows
 
 
 def transformed(cohort: Cohort, names: Sequence[str], how: Mapping[str, Transform]) -> Floats:
     """Markers on their equation's scale. A value that has no logarithm becomes -inf."""
     markers = cohort.matrix(names)
-    for index, name in enumerate(names):
-        if name in how:
-            shifted = markers[:, index] + (how[name] == "log1p")
-            with np.errstate(divide="ignore"):
-                markers[:, index] = np.log(np.maximum(shifted, 0))
+    if logged := [index for index, name in enumerate(names) if name in how]:
+        shifted = markers[:, logged] + [how[names[index]] == "log1p" for index in logged]
+        with np.errstate(divide="ignore"):
+            markers[:, logged] = np.log(np.maximum(shifted, 0))
     return markers

@@ -1,13 +1,14 @@
 """One person's deficits, their evidence and the risks, as a result's `details`."""
 
 import math
-from bisect import bisect_right
 from typing import Any
 
 from typing_extensions import TypedDict
 
 from scoring.families.mfi.assessment import Assessment
 from scoring.families.mfi.parameters import Condition, Risk
+from scoring.interpolation import interpolate
+from scoring.spelling import counted
 
 
 class Finding(TypedDict):
@@ -89,9 +90,9 @@ def _add_visits(findings: dict[int, Finding], found: Assessment, row: int) -> No
     for cell, visits, stays in zip(*(c[own].tolist() for c in evidence.present), strict=True):
         by_cell[cell] = finding = findings[cell % width]
         finding["visits"], finding["inpatient_visits"] = visits, stays
-    counted = history.diagnoses.row[evidence.line] == row
-    lines = evidence.line[counted]
-    columns = evidence.cell[counted], history.diagnoses.code[lines], history.diagnoses.date[lines]
+    own_lines = history.diagnoses.row[evidence.line] == row
+    lines = evidence.line[own_lines]
+    columns = evidence.cell[own_lines], history.diagnoses.code[lines], history.diagnoses.date[lines]
     for cell, code, day in zip(*(column.tolist() for column in columns), strict=True):
         if cell in by_cell:
             finding, shown = by_cell[cell], history.entries[code].shown
@@ -107,7 +108,7 @@ def _in_words(finding: Finding) -> str:
         text, visits = ", ".join(finding["codes"]), finding["visits"]
         if finding["last_date"]:
             stays = finding["inpatient_visits"]
-            text += f" at {visits} visit{'s' * (visits > 1)}{f' ({stays} inpatient)' * (stays > 0)}"
+            text += f" at {counted(visits, 'visit')}{f' ({stays} inpatient)' * (stays > 0)}"
             text += f"{', the last' * (visits > 1)} on {finding['last_date']}"
         parts.append(text)
     return "; ".join(parts)
@@ -122,15 +123,8 @@ def _risks(risks: tuple[Risk, ...], band: int, age: float, sex: float) -> list[d
             "outcome": risk.outcome,
             "label": risk.label,
             "years": risk.years,
-            "risk": _interpolate(age, risk.ages, (risk.male if sex else risk.female)[band]),
+            "risk": interpolate(age, risk.ages, (risk.male if sex else risk.female)[band]),
         }
         for risk in risks
         if risk.ages[0] <= age <= risk.ages[-1]
     ]
-
-
-def _interpolate(age: float, ages: tuple[float, ...], curve: tuple[float, ...]) -> float:
-    """As `np.interp`, which would first copy both tuples into arrays for each risk."""
-    above = min(bisect_right(ages, age), len(ages) - 1)
-    share = (age - ages[above - 1]) / (ages[above] - ages[above - 1])
-    return curve[above - 1] * (1 - share) + curve[above] * share

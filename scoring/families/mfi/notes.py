@@ -9,7 +9,7 @@ from scoring.codes import NEEDS_SYSTEM
 from scoring.families.mfi.assessment import Assessment
 from scoring.families.mfi.findings import Faults, History
 from scoring.scores import Note, note_naming
-from scoring.spelling import listed
+from scoring.spelling import counted, listed
 from scoring.types import Bools, Ints
 
 _MOST_NAMED = 8
@@ -55,10 +55,6 @@ def cautions(found: Assessment) -> Iterator[Note]:
         yield from _no_risks(found)
 
 
-def _some(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
 def _unreadable_history(found: Assessment, faults: Faults) -> Iterator[Note]:
     systems = ", ".join(found.parameters.plan.book.systems)
 
@@ -66,7 +62,7 @@ def _unreadable_history(found: Assessment, faults: Faults) -> Iterator[Note]:
         remedy = f"The model reads {systems}: correct the codes, or translate them with a code map."
         if faults.ambiguous[row]:
             remedy = f"{NEEDS_SYSTEM}: give each code's system."
-        count = _some(int(faults.unreadable[row]), "unreadable diagnosis code")
+        count = counted(int(faults.unreadable[row]), "unreadable diagnosis code")
         return f"{count} could hide deficits that change the class. {remedy}"
 
     # Where unknown deficits alone leave the class open, they are the cause to report.
@@ -83,7 +79,7 @@ def _lines_left_out(faults: Faults) -> Iterator[Note]:
     for counts, kind in ((faults.unreadable, "unreadable"), (faults.blank, "blank")):
 
         def word(row: int, counts: Ints = counts, kind: str = kind) -> str:
-            return f"Left out: {_some(int(counts[row]), f'{kind} diagnosis code')}."
+            return f"Left out: {counted(int(counts[row]), f'{kind} diagnosis code')}."
 
         yield Note(counts > 0, word, counts)
 
@@ -115,7 +111,7 @@ def _unknown_deficits(found: Assessment, rows: Bools, effect: str) -> Note:
             needs = [f"diagnoses, or {needs[0]}"] if either else ["diagnoses", *needs]
         if labels := [c.label for c in compress(conditions, unplaced[row].tolist())]:
             needs.append(f"the date and setting of each diagnosis of {listed(labels, _MOST_NAMED)}")
-        count = _some(int(unknown[row].sum()), "unknown deficit")
+        count = counted(int(unknown[row].sum()), "unknown deficit")
         remedy = f" Send {'; and '.join(needs)}." if needs else ""
         return f"{count} {effect}.{remedy}"
 
