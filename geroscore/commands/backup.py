@@ -14,6 +14,7 @@ def backup(
     from models_store.home import home_folder
     from service.database.backup import back_up
 
-    with site_database() as database:
-        back_up(database, home_folder(), folder)
-    print(f"Backed up to {folder}. To restore it, make that folder GEROSCORE_HOME.")
+    home = home_folder()
+    with site_database(create=False) as database:
+        back_up(database, home, folder)
+    print(f"Backed up {home} to {folder}. To restore it, make that folder GEROSCORE_HOME.")

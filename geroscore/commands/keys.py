@@ -21,6 +21,8 @@ def create(
     from geroscore.site import site_database
     from service.access.keys import create_key
 
+    if may_record and role not in (Role.ANALYST, Role.ADMIN):
+        raise typer.BadParameter("--may-record needs --role analyst, which runs batches.")
     with site_database() as database:
         print(create_key(database, name, role, may_record))
 
@@ -46,11 +48,11 @@ def list_keys() -> None:
 
 
 @app.command()
-def revoke(name: str) -> None:
+def revoke(name: Annotated[str, typer.Argument(help="As `keys list` shows it.")]) -> None:
     """End a key, and every sign-in made with it, at once."""
     from geroscore.site import site_database
     from service.access.keys import revoke_key
 
-    with site_database() as database:
+    with site_database(create=False) as database:
         revoke_key(database, name)
     print(f"Revoked {name}.")

@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from models_store.store import Store
 
 app = typer.Typer(help="List, inspect, activate and move models.", no_args_is_help=True)
-Reference = Annotated[str, typer.Argument(metavar="NAME[@VERSION]")]
+Reference = Annotated[
+    str, typer.Argument(metavar="NAME[@VERSION]", help="By default the active version.")
+]
 
 
 def _store() -> "Store":
@@ -82,9 +84,12 @@ def export(
 ) -> None:
     """Write a version to a zip file."""
     from models_store.archive import export_artefact
+    from scoring.errors import GeroscoreError
 
     artefact = _store().open(reference)
     path = file or output or Path(f"{artefact.manifest.name}-{artefact.manifest.version}.zip")
+    if path.is_dir() or not path.parent.is_dir():
+        raise GeroscoreError(f"Cannot write {path}: name a file in a folder that exists.")
     export_artefact(artefact, path)
     print(f"Exported {artefact.reference} to {path}.")
 
@@ -98,3 +103,5 @@ def import_model(file: Annotated[Path, typer.Argument(help="An exported zip file
     store.add(artefact)
     active = store.active_version(artefact.manifest.name)
     print(f"Imported {artefact.reference}. Version {active} is active.")
+    if active != artefact.manifest.version:
+        print(f"To serve the imported one: geroscore models activate {artefact.reference}")

@@ -1,18 +1,38 @@
 """`geroscore serve`."""
 
+import errno
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+PemFile = Annotated[Path | None, typer.Option(exists=True, dir_okay=False, help="PEM file.")]
+
 
 def serve(
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535)] = 8000,
-    tls_certificate: Annotated[Path | None, typer.Option(exists=True, help="PEM file.")] = None,
-    tls_key: Annotated[Path | None, typer.Option(exists=True, help="PEM file.")] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes a free one.")] = 8000,
+    tls_certificate: PemFile = None,
+    tls_key: PemFile = None,
 ) -> None:
     """Migrate the database, then serve. The first start prints an admin key once."""
+    from ssl import SSLError
+
+    from scoring.errors import GeroscoreError
     from service import server
 
-    server.serve(host, port, tls_certificate, tls_key)
+    if tls_key and not tls_certificate:
+        raise GeroscoreError("--tls-key needs --tls-certificate.")
+    try:
+        server.serve(host, port, tls_certificate, tls_key)
+    except SSLError as error:
+        raise GeroscoreError(
+            "TLS cannot start: --tls-certificate must be a PEM certificate, and --tls-key the "
+            f"private key that belongs to it. OpenSSL says: {error.strerror}"
+        ) from None
+    except OSError as error:
+        if error.errno != errno.EADDRINUSE:
+            raise
+        raise GeroscoreError(
+            f"Port {port} is in use. Stop what is serving there, or choose another with --port."
+        ) from None

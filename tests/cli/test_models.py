@@ -29,3 +29,16 @@ def test_errors_are_one_line(geroscore):
         assert run.returncode == 1
         assert run.stderr.startswith("Error: ")
         assert run.stderr.count("\n") == 1
+
+
+def test_an_import_that_does_not_serve_says_how_to_activate_it(geroscore, store):
+    for _ in range(2):
+        publish_copy(store, "mine")
+    geroscore("models", "export", "mine@2")
+
+    assert "models activate mine@2" in geroscore("models", "import", "mine-2.zip").stdout
+
+
+def test_an_export_with_nowhere_to_go_names_the_path_as_given(geroscore):
+    for path in ("absent/model.zip", "."):
+        assert f"Cannot write {path}:" in geroscore("models", "export", "phenoage", path).stderr
