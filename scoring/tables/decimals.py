@@ -62,14 +62,17 @@ class Decimals:
             by_commas &= ~_is_unclear(cells, ",")
         if mark == "point" or self.has_own_numbers:
             by_points &= ~_is_unclear(cells, r"\.")
-        return (
+        ungrouped = (
             pl.when(by_commas)
             .then(cells.str.replace_all(",", "", literal=True))
             .when(by_points)
             .then(cells.str.replace_all(".", "", literal=True))
             .otherwise(cells)
-            .str.replace(f"({_START}[0-9]*),([0-9])", "${1}.${2}")
         )
+        # A replacement by pattern takes several times as long as this test and a literal one.
+        has_comma = ungrouped.str.contains(f"{_START}[0-9]*,[0-9]")
+        pointed = ungrouped.str.replace(",", ".", literal=True)
+        return pl.when(has_comma).then(pointed).otherwise(ungrouped)
 
 
 def _is_unclear(cells: pl.Expr, mark: str) -> pl.Expr:

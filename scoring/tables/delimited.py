@@ -1,55 +1,59 @@
 """CSV and TSV.
 
 Polars reads fast, but pads a short row, can drop the end of a long one, and can lose rows between
-stray quotes. So it is given only files whose every line is well formed. The standard library's
-reader rewrites the others first, and marks their ragged rows.
+stray quotes. So it is given only well-formed lines. The standard library's reader first rewrites
+each block that has any other, and marks its ragged rows.
 """
 
 import csv
-import io
 import re
+from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO
 
-import numpy as np
 import polars as pl
 
 from scoring.errors import TableError
+from scoring.tables.delimited_forms import Form, survey_block
 from scoring.tables.headers import SEARCHED_ROWS, column_names, header_index
-from scoring.tables.limits import MAX_COLUMNS, MAX_LINE_BYTES
+from scoring.tables.limits import MAX_COLUMNS, check_shape
 from scoring.tables.options import TableOptions
-from scoring.tables.table import FAULT, Table, tidied
-from scoring.tables.text import blocks_of, lines_of, long_line, scratch_file, utf8_file
+from scoring.tables.table import FAULT, Table, scan_text, tidied
+from scoring.tables.text import line_blocks, lines_of, scratch_text, start_of_text, utf8_file
+from scoring.tables.threads import map_in_order
 
 # A comma comes last, because a header that other marks separate may still hold one.
 _SEPARATORS = "\t;|,"
-_BARE_BLOCK = 2**17
+_BLOCK_BYTES = 2**20
 
 
 @dataclass(frozen=True)
 class _Header:
+    """`lines` and `end`, in bytes, reach to the first row of data."""
+
     names: list[str]
     separator: str
-    lines: int  # up to the first row of data
+    lines: int
+    end: int
     ends_in_newline: bool
 
 
 def read_delimited(path: Path, options: TableOptions, landmarks: Sequence[str]) -> Table:
     with utf8_file(path, options.encoding) as (file, notes):
         header = _find_header(file, landmarks)
-        form = "plain" if _is_bare(file, header) else _form(file, header)
-        if form == "irregular":
-            rows = _rewritten(file, header)
+        forms = _forms(file, header)
+        if Form.IRREGULAR in forms or not header.ends_in_newline:
+            rows = _rewritten(file, header, forms)
         else:
-            rows = _scan(file, header.names, header.separator, header.lines)
-    is_plain = form == "plain"
+            rows = scan_text(file, header.names, header.separator, header.lines)
     return Table(
-        rows if is_plain else tidied(rows),
+        tidied(rows) if Form.UNTIDY in forms else rows,
         separator=header.separator,
-        may_hold_commas=not (is_plain and header.separator == ","),
+        may_hold_commas=header.separator != "," or set(forms) != {Form.PLAIN},
         notes=notes,
     )
 
@@ -63,8 +67,9 @@ def _find_header(file: IO[bytes], landmarks: Sequence[str]) -> _Header:
         names = column_names(next(reader), landmarks)
     except csv.Error:
         raise TableError("The file does not start with a header of column names.") from None
-    lines = index + reader.line_num
-    return _Header(names, separator, lines, all(line.endswith("\n") for line in first[:lines]))
+    lines = first[: index + reader.line_num]
+    end = start_of_text(file) + len("".join(lines).encode())
+    return _Header(names, separator, len(lines), end, all(line.endswith("\n") for line in lines))
 
 
 def _words(line: str) -> list[str]:
@@ -82,88 +87,65 @@ def _separator(header: str) -> str:
     return sniffer.sniff(re.sub(r'"[^"]*"|[^\t;|,]+', "x", header.strip("\r\n"))).delimiter
 
 
-def _is_bare(file: IO[bytes], header: _Header) -> bool:
-    """Whether every row is full, and free of quotes, spaces and other letters than ASCII's.
-
-    Such a row leaves just its separators when its cells' bytes are deleted. That takes a sixth of
-    the time of `_form`, and large files are mostly written by programs, and bare.
-    """
-    mark = header.separator.encode()
-    row = mark * (len(header.names) - 1) + b"\n"
-    in_cells = bytes(set(range(33, 127)) - set(b'"' + mark))
-    file.seek(0)
-    if any(b"\r" in file.readline(MAX_LINE_BYTES) for _ in range(header.lines)):
-        return False
-    while block := file.read(_BARE_BLOCK) + file.readline(MAX_LINE_BYTES - _BARE_BLOCK):
-        ends = np.flatnonzero(np.frombuffer(block, np.uint8) == ord("\n"))
-        if not block.endswith(b"\n") or block.translate(None, in_cells) != row * len(ends):
-            return False
-        if np.diff(ends, prepend=-1).min() == len(row):  # a blank row
-            return False
-    return header.ends_in_newline
+def _forms(file: IO[bytes], header: _Header) -> list[Form]:
+    """The form of each block. A file past a limit is refused before any of it is rewritten."""
+    forms, rows, width = [], 0, len(header.names)
+    survey = partial(survey_block, separator=header.separator, width=width)
+    for form, lines in map_in_order(survey, line_blocks(file, header.end, _BLOCK_BYTES)):
+        forms.append(form)
+        check_shape(rows := rows + lines, width)
+    return forms
 
 
-def _form(file: IO[bytes], header: _Header) -> Literal["plain", "untidy", "irregular"]:
-    """Untidy files have padding, blank rows or quoted separators, but are well formed."""
-    for block in blocks_of(file):
-        if len(block) == MAX_LINE_BYTES and b"\n" not in block and b"\r" not in block:
-            raise long_line()
-    if not header.ends_in_newline:
-        return "irregular"
-    mark, line, gaps = header.separator, pl.col("line"), len(header.names) - 1
-    escaped = f"\\x{ord(mark):02x}"
-    bare = rf'[^\s"{escaped}](?:[^\r"{escaped}]*[^\s"{escaped}])?'
-    quoted = '"(?:[^"]|"")*"'
-
-    def consists_of(cell: str) -> pl.Expr:
-        return line.str.contains(f"^(?:{cell})?(?:{escaped}(?:{cell})?)*$")
-
-    is_full = line.str.count_matches(mark, literal=True) == gaps
-    is_plain = consists_of(f'{bare}|"{bare}"') & is_full & (line.str.len_bytes() > gaps)
-    is_full = line.str.replace_all(quoted, "").str.count_matches(mark, literal=True) == gaps
-    is_regular = (consists_of(rf'[^\r"{escaped}]+|{quoted}') & is_full) | (line == "")
-    file.seek(0)
-    odd = pl.scan_lines(file, name="line").slice(header.lines).filter(~is_plain)
-    count, regular = odd.select(pl.len(), is_regular.all()).collect().row(0)
-    return "plain" if count == 0 else "untidy" if regular else "irregular"
-
-
-def _scan(file: IO[bytes], names: list[str], separator: str, skipped: int) -> pl.LazyFrame:
-    """The frame keeps its own handle, so it outlives `file`."""
-    file.seek(0)
-    return pl.scan_csv(
-        file,
-        has_header=False,
-        separator=separator,
-        skip_lines=skipped,
-        schema=dict.fromkeys(names, pl.String),
-        missing_columns="insert",
+def _rewritten(file: IO[bytes], header: _Header, forms: Sequence[Form]) -> pl.LazyFrame:
+    """A copy in which a ragged row has the header's width, and then its fault."""
+    blocks, done = (
+        zip(line_blocks(file, header.end, _BLOCK_BYTES), forms, strict=True),
+        header.lines,
     )
+    with scratch_text() as copy:
+        writer = csv.writer(copy, delimiter=header.separator)
+        for block, form in blocks:
+            if form is not Form.IRREGULAR:
+                copy.buffer.write(block)
+                done += block.count(b"\n")
+                continue
+            for cells, line in _rows(block, (later for later, _ in blocks), header.separator, done):
+                if any(cells := [cell.strip() for cell in cells]):
+                    writer.writerow(_at_width(cells, len(header.names)))
+                done = line
+        return scan_text(copy.buffer, [*header.names, FAULT], header.separator, skipped=1)
 
 
-def _rewritten(file: IO[bytes], header: _Header) -> pl.LazyFrame:
-    with io.TextIOWrapper(scratch_file(), "utf-8", newline="") as copy:
-        csv.writer(copy).writerows(_rectangular_rows(file, header))
-        copy.flush()
-        return _scan(copy.buffer, [*header.names, FAULT], ",", 0)
+def _rows(
+    block: bytes, later: Iterator[bytes], separator: str, before: int
+) -> Iterator[tuple[list[str], int]]:
+    """Each row with its last line's number. An open quote takes `later` blocks until it closes."""
+    waiting = deque(block.splitlines(keepends=True))
 
+    def lines() -> Iterator[str]:
+        while waiting or (more := next(later, b"")):
+            if not waiting:
+                waiting.extend(more.splitlines(keepends=True))
+            yield waiting.popleft().decode()
 
-def _rectangular_rows(file: IO[bytes], header: _Header) -> Iterator[list[str]]:
-    """Each row at the header's width, and then its fault."""
-    lines, width = islice(lines_of(file), header.lines, None), len(header.names)
-    reader = csv.reader(lines, delimiter=header.separator, skipinitialspace=True, strict=True)
-    done = 0
+    reader, done = (
+        csv.reader(lines(), delimiter=separator, skipinitialspace=True, strict=True),
+        before,
+    )
     try:
-        for cells in reader:
-            done = reader.line_num
-            if len(cells) == width:
-                yield [*cells, ""]
-            elif "".join(cells).strip():
-                # Even empty extra cells count: a decimal comma may have shifted the values.
-                fault = f"has {len(cells)} cells where the header has {width}"
-                yield [*cells[:width], *[""] * (width - len(cells)), fault]
+        while waiting:
+            yield next(reader), (done := before + reader.line_num)
     except csv.Error:
         raise TableError(
-            f"Line {header.lines + done + 1} has a quote that is not closed at the end of its "
-            "cell, or a cell that is too long: mend that line."
+            f"Line {done + 1} has a quote that is not closed at the end of its cell, or a cell "
+            "that is too long: mend that line."
         ) from None
+
+
+def _at_width(cells: list[str], width: int) -> list[str]:
+    if len(cells) == width:
+        return cells
+    # Even empty extra cells count: a decimal comma may have shifted the values.
+    fault = f"has {len(cells)} cells where the header has {width}"
+    return [*cells[:width], *[""] * (width - len(cells)), fault]

@@ -1,8 +1,7 @@
 """Scores to a table of results: one row for each input row and model, in input order."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,21 +11,12 @@ from numpy.typing import NDArray
 from scoring.model import Model
 from scoring.scores import Note
 from scoring.tables.people import AS_OF, ID, ROW, People, row_note
+from scoring.tables.threads import map_in_order
 from scoring.types import Floats
-
-_THREADS = 2
 
 
 def score_chunks(models: Sequence[Model], chunks: Iterable[People]) -> Iterator[pl.DataFrame]:
-    """In order, a few at a time: NumPy and Polars release the GIL for most of the work."""
-    with ThreadPoolExecutor(_THREADS) as pool:
-        under_way: deque[Future[pl.DataFrame]] = deque()
-        for people in chunks:
-            under_way.append(pool.submit(score_people, models, people))
-            if len(under_way) > _THREADS:
-                yield under_way.popleft().result()
-        while under_way:
-            yield under_way.popleft().result()
+    return map_in_order(partial(score_people, models), chunks)
 
 
 def score_people(models: Sequence[Model], people: People) -> pl.DataFrame:

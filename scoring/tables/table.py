@@ -1,7 +1,8 @@
 """What every format's reader gives: text columns, and what else the format knows about them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import IO
 
 import polars as pl
 
@@ -37,6 +38,24 @@ def is_ours(column: str) -> bool:
 def cells_of(column: str) -> pl.Expr:
     """Unlike `pl.col`, this takes no header for a pattern."""
     return pl.selectors.by_name(column).as_expr()
+
+
+def scan_text(
+    file: IO[bytes], names: Iterable[str], separator: str = ",", skipped: int = 0
+) -> pl.LazyFrame:
+    """Well-formed delimited lines, which may stop short of the last columns.
+
+    The frame keeps its own handle, so it outlives `file`.
+    """
+    file.seek(0)
+    return pl.scan_csv(
+        file,
+        has_header=False,
+        separator=separator,
+        skip_lines=skipped,
+        schema=dict.fromkeys(names, pl.String),
+        missing_columns="insert",
+    )
 
 
 def tidied(rows: pl.LazyFrame) -> pl.LazyFrame:

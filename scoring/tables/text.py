@@ -9,14 +9,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, TextIO
+
+import polars as pl
 
 from scoring.errors import TableError
-from scoring.tables.limits import MAX_LINE_BYTES, check_expansion
+from scoring.tables.limits import MAX_LINE_BYTES, MAX_TEXT_BYTES, check_expansion
 
 _ADVICE = "save it as UTF-8, or name its encoding with the encoding option, such as cp1250"
 # Other code pages cannot be told apart by the few accented letters that a table holds.
 _DETECTED = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_LONG_LINE = f"A line is longer than {MAX_LINE_BYTES:,} bytes, which is the limit."
 Notes = tuple[str, ...]
 
 
@@ -25,11 +28,20 @@ def scratch_file() -> IO[bytes]:
     return tempfile.TemporaryFile()
 
 
+def scratch_text() -> TextIO:
+    """A scratch file with one line to skip, so that Polars never takes it for a compressed one."""
+    text = io.TextIOWrapper(scratch_file(), "utf-8", newline="", write_through=True)
+    text.write("rows\n")
+    return text
+
+
 @contextmanager
-def utf8_file(path: Path, encoding: str | None) -> Iterator[tuple[IO[bytes], Notes]]:
+def utf8_file(
+    path: Path, encoding: str | None, most_unpacked: int = MAX_TEXT_BYTES
+) -> Iterator[tuple[IO[bytes], Notes]]:
     """The file itself if it is UTF-8 already, or else a copy. Notes name a detected encoding."""
     notes: Notes = ()
-    with _decompressed(path) as file:
+    with _decompressed(path, most_unpacked) as file:
         if encoding is None and (sample := _sample_unless_utf8(file)):
             encoding = _detect(sample)
             notes = (f"The text was read as {encoding}. The encoding option sets another.",)
@@ -49,12 +61,36 @@ def lines_of(file: IO[bytes]) -> Iterator[str]:
         text.seek(0)
         while line := text.readline(MAX_LINE_BYTES):
             if len(line) == MAX_LINE_BYTES:
-                raise long_line()
+                raise TableError(_LONG_LINE)
             yield line
 
 
-def long_line() -> TableError:
-    return TableError(f"A line is longer than {MAX_LINE_BYTES:,} bytes, which is the limit.")
+def line_blocks(file: IO[bytes], start: int, size: int) -> Iterator[bytes]:
+    """Whole lines from byte `start` on, about `size` bytes at a time, each with a line end."""
+    file.seek(start)
+    rest = b""
+    while block := file.read(size):
+        # A carriage return in the last place may have its line feed in the next block.
+        end = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
+        if len(rest) + (block.find(b"\n") + 1 or end or len(block)) > MAX_LINE_BYTES:
+            raise TableError(_LONG_LINE)
+        if end:
+            yield rest + memoryview(block)[:end]
+            rest = b""
+        rest += block[end:]
+    if rest:
+        yield rest + b"\n"
+
+
+def split_lines(block: bytes) -> pl.Series:
+    # The empty first line keeps Polars from taking the block for a compressed file.
+    return pl.read_lines(b"\n" + block, name="line").to_series()[1:]
+
+
+def start_of_text(file: IO[bytes]) -> int:
+    """The first byte after a byte-order mark."""
+    file.seek(0)
+    return len(codecs.BOM_UTF8) * (file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8)
 
 
 def blocks_of(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
@@ -63,7 +99,7 @@ def blocks_of(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
 
 
 @contextmanager
-def _decompressed(path: Path) -> Iterator[IO[bytes]]:
+def _decompressed(path: Path, limit: int) -> Iterator[IO[bytes]]:
     if path.suffix.lower() != ".gz":
         with path.open("rb") as file:
             yield file
@@ -71,7 +107,7 @@ def _decompressed(path: Path) -> Iterator[IO[bytes]]:
     with scratch_file() as copy, gzip.open(path) as packed:
         try:
             for block in blocks_of(packed):
-                check_expansion(copy.tell() + len(block), path.stat().st_size)
+                check_expansion(copy.tell() + len(block), path.stat().st_size, limit)
                 copy.write(block)
         except (EOFError, gzip.BadGzipFile, zlib.error):
             raise TableError("The gzip file is cut short or damaged: copy it again.") from None
