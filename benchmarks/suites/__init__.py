@@ -1,1 +1,6 @@
 """One module for each part of the product."""
+
+IN_ORDER = (
+    *("service", "fhir", "pages", "families", "files", "batches", "huge", "soak"),
+    *("hfrs", "mfi", "irt", "forest", "bioage", "profiles"),
+)

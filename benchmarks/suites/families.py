@@ -1,0 +1,127 @@
+"""Every family through training, the command, a small batch and FHIR.
+
+Single requests are in `service`, large batches in `batches`, and large training beside its peers.
+"""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from benchmarks.batch_files import AS_OF, write_claims, write_people
+from benchmarks.batch_runs import timed_batch
+from benchmarks.harness import GEROSCORE, ROOT, Bench, Figure, at_most
+from benchmarks.server import Server, running_server
+from benchmarks.suites.batches import ONE_OF_EACH_FAMILY
+from models_store.manifest import Manifest
+from models_store.store import Store
+
+EXAMPLES = ROOT / "examples"
+FEW, MANY, EXPORTED = 100, 1_000_000, 10_000
+_LINES_EACH = 10
+_BUNDLE_DAY = "2026-05-01"
+
+
+def run(bench: Bench) -> Iterator[Figure]:
+    rng, store = np.random.default_rng(bench.seed), Store(bench.home)
+    manifests = [store.open(name).manifest for name in ONE_OF_EACH_FAMILY]
+    for manifest in manifests:
+        yield _training(bench, manifest.family)
+    with running_server(bench.home) as server:
+        for manifest in manifests:
+            yield from _few(bench, server, manifest, rng)
+            yield _many(bench, manifest, rng)
+            yield _bundle(server, manifest)
+            yield _export(bench, server, manifest)
+
+
+def _training(bench: Bench, family: str) -> Figure:
+    command = GEROSCORE, "train", EXAMPLES / family / "recipe.toml"
+    nothing_compiled = {"NUMBA_CACHE_DIR": str(bench.folder / f"compiled-{family}")}
+    first, later = (bench.run(*command, environment=nothing_compiled).seconds for _ in range(2))
+    return Figure(f"Train the `{family}` example", f"{later:.1f} s; the first run {first:.1f} s")
+
+
+def _few(
+    bench: Bench, server: Server, manifest: Manifest, rng: np.random.Generator
+) -> Iterator[Figure]:
+    name, files = manifest.name, _files(bench, manifest, rng, FEW)
+    seconds = median(_command(bench, name, files) for _ in range(3))
+    yield at_most(f"`{name}`: the command, {FEW} people", seconds, 1.5, "s")
+    seconds = median(timed_batch(server, name, files).seconds for _ in range(3))
+    yield Figure(f"`{name}`: a batch of {FEW}, upload to stored", f"{seconds:.2f} s")
+
+
+def _many(bench: Bench, manifest: Manifest, rng: np.random.Generator) -> Figure:
+    name, people = manifest.name, round(MANY * bench.scale)
+    seconds = _command(bench, name, _files(bench, manifest, rng, people))
+    lines = f" with {_LINES_EACH * people:,} claim lines" * manifest.reads_diagnoses
+    return Figure(f"`{name}`: the command, {people:,} people{lines}", f"{seconds:.2f} s")
+
+
+def _files(
+    bench: Bench, manifest: Manifest, rng: np.random.Generator, people: int
+) -> dict[str, Path]:
+    files = {"people": write_people(bench.folder / "people.csv", manifest, rng, people)}
+    if manifest.reads_diagnoses:
+        path = bench.folder / "claims.csv"
+        files["diagnoses"] = write_claims(path, rng, people, _LINES_EACH * people)
+    return files
+
+
+def _command(bench: Bench, name: str, files: dict[str, Path]) -> float:
+    options: list[object] = ["-o", bench.folder / "results.csv"]
+    if "diagnoses" in files:
+        options += ["--diagnoses", files["diagnoses"], "--system", "icd10cm", "--as-of", AS_OF]
+    return bench.geroscore("score", name, files["people"], *options).seconds
+
+
+def _bundle(server: Server, manifest: Manifest) -> Figure:
+    bundle, query = _chart(manifest), {"model": manifest.name, "asOf": _BUNDLE_DAY}
+    with server.client() as client:
+        sent = [client.post("/fhir/Patient/$score", params=query, json=bundle) for _ in range(50)]
+    if "dataAbsentReason" in sent[0].raise_for_status().text:
+        raise RuntimeError(f"{manifest.name} withheld its score.")
+    milliseconds = 1000 * median(answer.elapsed.total_seconds() for answer in sent)
+    return Figure(f"`{manifest.name}`: FHIR `$score` of one patient", f"{milliseconds:.1f} ms")
+
+
+def _export(bench: Bench, server: Server, manifest: Manifest) -> Figure:
+    """A Bulk Data export in which every patient has a copy of that chart."""
+    entries, people = _chart(manifest)["entry"], round(EXPORTED * bench.scale)
+    chart = "".join(f"{json.dumps(entry['resource'])}\n" for entry in entries)
+    with (path := bench.folder / "export.ndjson").open("w") as file:
+        for number in range(people):
+            file.write(_renamed(chart, number))
+    timed = timed_batch(server, manifest.name, {"people": path}, as_of=_BUNDLE_DAY)
+    with server.client() as client:
+        if client.get(f"{timed.url}/results").text.count(",scored,") != people:
+            raise RuntimeError(f"{manifest.name} did not score the whole export.")
+    what = f"a FHIR export of {people:,} patients in {len(entries) * people:,} resources"
+    return Figure(f"`{manifest.name}`: {what}", f"{timed.seconds:.2f} s")
+
+
+def _renamed(chart: str, number: int) -> str:
+    for before_id in ('"id": "', '"Patient/', '"Encounter/'):
+        chart = chart.replace(before_id, f"{before_id}{number}-")
+    return chart
+
+
+def _chart(manifest: Manifest) -> dict[str, Any]:
+    """The example Bundle, with the model's own example answers."""
+    bundle: dict[str, Any] = json.loads((EXAMPLES / "fhir" / "bundle.json").read_text())
+    answers = manifest.example.get("inputs", {})
+    asked = [e.name for e in manifest.inputs if not e.in_catalogue and e.name in answers]
+    if asked:
+        bundle["entry"][-1]["resource"] |= {
+            "questionnaire": f"urn:geroscore:questionnaire:{manifest.name}",
+            "item": [{"linkId": name, "answer": [_answer(answers[name])]} for name in asked],
+        }
+    return bundle
+
+
+def _answer(value: Any) -> dict[str, Any]:
+    return {"valueCoding": {"code": value}} if isinstance(value, str) else {"valueDecimal": value}
