@@ -1,4 +1,4 @@
-"""A chunk of people as it waits on disk: a zip of Arrow tables and JSON, so data only.
+"""A chunk of people as it waits on disk: a zip of tables and JSON, so data only.
 
 It holds just the columns that are read, and its own people's diagnoses. Any worker can therefore
 score it alone, and one patient can be taken out of it.
@@ -20,6 +20,7 @@ from scoring.tables.people import ID, ROW, People
 from scoring.tables.table import is_ours
 
 _KNOWN, _FAULTS = "\0diagnoses known", "\0diagnoses fault"
+_CELLS = "cells.parquet"
 _LINE_FIELDS = ("row", "code", "date", "setting")
 
 
@@ -36,13 +37,19 @@ def encode_chunk(people: People) -> bytes:
             frame = frame.with_columns(people.diagnosis_faults.alias(_FAULTS))
         archive.writestr("layout", people.layout.model_dump_json())
         archive.writestr("ids", _arrow(frame.select(ID)))
-        archive.writestr("cells", _arrow(frame.drop(ID)))
+        with archive.open(_CELLS, "w", force_zip64=True) as cells:
+            # Parquet keeps each distinct answer once, which makes a tenth of Arrow's bytes.
+            frame.drop(ID).write_parquet(cells, compression="lz4", statistics=False)
     return buffer.getvalue()
 
 
 def decode_chunk(file: Path | IO[bytes]) -> People:
     with ZipFile(file) as archive:
-        frame = pl.read_ipc(archive.read("cells")).hstack(pl.read_ipc(archive.read("ids")))
+        if _CELLS in archive.namelist():
+            cells = pl.read_parquet(archive.read(_CELLS))
+        else:  # a chunk that has waited through an upgrade
+            cells = pl.read_ipc(archive.read("cells"))
+        frame = cells.hstack(pl.read_ipc(archive.read("ids")))
         layout, diagnoses = Layout.model_validate_json(archive.read("layout")), None
         if _KNOWN in frame.columns:
             lines = pl.read_ipc(archive.read("lines"))

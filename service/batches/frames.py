@@ -1,6 +1,6 @@
 """From stored parts to the frames and files that users get."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import polars as pl
 
@@ -10,20 +10,19 @@ from service.batches.parts import EXTRA_COLUMNS, read_part
 _RESULTS_PER_FRAME = 100_000
 
 
-def frames_of(parquets: Iterable[bytes]) -> Iterator[pl.DataFrame]:
+def frames_of(parquets: Iterable[bytes], without: Sequence[str]) -> Iterator[pl.DataFrame]:
     """Parts are joined, as work on many small frames is slow. A batch has at least one part."""
     waiting: list[pl.DataFrame] = []
     for parquet in parquets:
         if sum(map(len, waiting)) >= _RESULTS_PER_FRAME:
             yield pl.concat(waiting)
             waiting = []
-        waiting.append(read_part(parquet))
+        waiting.append(read_part(parquet, without))
     yield pl.concat(waiting)
 
 
 def blocks_of_file(parquets: Iterable[bytes], format: ResultFormat) -> Iterator[bytes]:
-    frames = (frame.drop(EXTRA_COLUMNS, strict=False) for frame in frames_of(parquets))
-    return encode_results(frames, format)
+    return encode_results(frames_of(parquets, EXTRA_COLUMNS), format)
 
 
 def workbook_of(parquets: Iterable[bytes]) -> bytes:

@@ -5,6 +5,7 @@ kept, a row's details are worked out when somebody reads it.
 """
 
 import math
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -70,13 +71,19 @@ def named_inputs(model: Model, values: list[float]) -> dict[str, Any]:
     return inputs
 
 
-def scored_again(model: Model, cells: dict[str, Any], prefiltered: bool) -> Result:
-    """The result of one stored row, with its details."""
-    diagnoses = replace(diagnoses_of([cells["diagnoses"]]), prefiltered=prefiltered)
+def scored_again(
+    model: Model, rows: Sequence[dict[str, Any]], prefiltered: bool
+) -> Iterator[Result]:
+    """The results of stored rows, with their details."""
+    diagnoses = None
+    if model.reads_diagnoses:
+        histories = [cells["diagnoses"] for cells in rows]
+        diagnoses = replace(diagnoses_of(histories), prefiltered=prefiltered)
     cohort = Cohort(
         names=model.input_names,
-        values=np.array([cells["inputs"]]),
-        as_of=np.array([cells["as_of"]], "datetime64[D]"),
-        diagnoses=diagnoses if model.reads_diagnoses else None,
+        values=np.array([cells["inputs"] for cells in rows]),
+        as_of=np.array([cells["as_of"] for cells in rows], "datetime64[D]"),
+        diagnoses=diagnoses,
     )
-    return result_of(model, cohort, model.score(cohort), 0)
+    scores = model.score(cohort)
+    return (result_of(model, cohort, scores, row) for row in range(len(rows)))

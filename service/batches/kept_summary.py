@@ -1,34 +1,55 @@
 """A batch's summary is made when it succeeds, and again after one of its patients is erased."""
 
+import threading
+from functools import partial
+from itertools import islice
+from weakref import WeakValueDictionary
+
 import sqlalchemy as sa
 
-from models_store.manifest import Manifest
-from service.batches.frames import frames_of
+from service.batches.packed import PackedModel
+from service.batches.pinned import artefacts_of
 from service.batches.repository import BatchRow, chunks, find_batch, parts_in_order, summaries
-from service.batches.schemas import BatchSummary
-from service.batches.summary import summarise
+from service.batches.schemas import BatchSummary, ModelSummary
+from service.batches.summary import Totals
+from service.batches.workers import WorkerLostError, Workers
 from service.context import Services
+from service.http.problems import Problem
+
+_PARTS_AT_ONCE = 24
+# By batch: whoever watches one asks for its summary while that is being made.
+_turns: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
 
 
-def manifests_of(services: Services, batch: BatchRow) -> list[Manifest]:
-    return [services.registry.named_by(pinned).manifest for pinned in batch.plan["models"]]
-
-
-def kept_summary(services: Services, batch: BatchRow) -> BatchSummary:
+def kept_summary(services: Services, workers: Workers, batch: BatchRow) -> BatchSummary:
     database = services.database
     kept = sa.select(summaries.c.document).filter_by(batch_id=batch.id)
-    with database.read() as connection:
-        summary: BatchSummary | None = connection.scalar(kept)
+    turn = _turns.setdefault(batch.id, threading.Lock())
+    with turn:
+        with database.read() as connection:
+            summary: BatchSummary | None = connection.scalar(kept)
         if summary:
             return summary
+        summary = {"id": batch.id, "models": _summarised(services, workers, batch)}
+        with database.write() as connection:
+            current = find_batch(connection, batch.id, lock=True)
+            state = current and (current.status, current.erasures)
+            if state == ("succeeded", batch.erasures) and not connection.scalar(kept):
+                connection.execute(summaries.insert(), {"batch_id": batch.id, "document": summary})
+    return summary
+
+
+def _summarised(services: Services, workers: Workers, batch: BatchRow) -> list[ModelSummary]:
+    """In workers, since histories would wait behind it for the service's own Polars threads."""
+    models = tuple(map(PackedModel.of, artefacts_of(services.registry, batch)))
+    with services.database.read() as connection:
         query = sa.select(chunks.c.bin_counts).filter_by(batch_id=batch.id)
         bin_counts = connection.scalars(query).all()
-    frames = frames_of(parts_in_order(database, batch.id))
-    models = summarise(manifests_of(services, batch), frames, bin_counts)
-    summary = {"id": batch.id, "models": models}
-    with database.write() as connection:
-        current = find_batch(connection, batch.id, lock=True)
-        state = current and (current.status, current.erasures)
-        if state == ("succeeded", batch.erasures) and not connection.scalar(kept):
-            connection.execute(summaries.insert(), {"batch_id": batch.id, "document": summary})
-    return summary
+    totals, parquets = Totals(), parts_in_order(services.database, batch.id)
+    try:
+        while some := list(islice(parquets, _PARTS_AT_ONCE)):
+            totals = workers.run(partial(totals.with_parts, some))
+        return workers.run(partial(totals.summarise, models, bin_counts))
+    except WorkerLostError:
+        detail = "The summary's process was ended, perhaps for lack of memory. Ask again."
+        raise Problem(503, detail) from None

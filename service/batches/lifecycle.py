@@ -79,7 +79,7 @@ def delete(batches: Batches, caller: Caller, batch_id: str) -> None:
     if visible_batch(batches, caller, batch_id).record:
         require(caller, Permission.RECORD_BATCHES)
     with batches.database.write() as connection:
-        update_batch(connection, batch_id, status=DELETED)
+        update_batch(connection, batch_id, status=DELETED, idempotency_key=None)
         audit(connection, caller.name, "batch.delete", subject=batch_id)
     batches.runner.discard(batch_id)
 

@@ -4,6 +4,7 @@ from typing import Any, get_args
 
 from scoring.diagnoses import System
 from scoring.tables.options import DateOrder, DecimalMark
+from service.scores.routes import IDEMPOTENCY_KEY
 
 _FILE = {"type": "string", "format": "binary"}
 
@@ -55,7 +56,8 @@ def submission(example_record: dict[str, Any]) -> dict[str, Any]:
         "application/json": {"schema": _RECORDS, "example": [example_record]},
     }
     query = [{"name": name, "in": "query", "schema": schema} for name, schema in _OPTIONS.items()]
-    return {"requestBody": {"required": True, "content": content}, "parameters": query}
+    body = {"required": True, "content": content}
+    return {"requestBody": body, "parameters": [*query, IDEMPOTENCY_KEY]}
 
 
 def file_response(*formats: str) -> dict[int | str, dict[str, Any]]:

@@ -1,11 +1,13 @@
 """Results as they are stored: small Parquet files, each with an index of the ids that it holds.
 
 The index is the ids' hashes, dealt into a few buckets. A million results then add thousands of
-index rows, not a million, and a search for one patient reads one bucket.
+index rows, not a million, and a search for one patient reads one bucket. A recorded part is sorted
+by id and has the range of each row group, so a history decodes one group of it.
 """
 
 import io
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
@@ -15,9 +17,10 @@ if TYPE_CHECKING:
     import polars as pl
 
 BUCKETS = 64
-_RECORDED_GROUP = 1024  # rows, so that a history decodes little but the ids
-# Stored beside the results, for the summary and for histories, and left out of downloads.
-EXTRA_COLUMNS = ("age_band", "sex", "inputs", "diagnoses")
+_RECORDED_GROUP = 1024  # rows
+# Stored beside the results, for histories and for the summary, and left out of downloads.
+INPUT_COLUMNS = ("inputs", "diagnoses")
+EXTRA_COLUMNS = (*INPUT_COLUMNS, "age_band", "sex")
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,12 @@ class Part:
 
     @classmethod
     def of(cls, results: "pl.DataFrame") -> Self:
-        file, group = io.BytesIO(), _RECORDED_GROUP if "inputs" in results.columns else None
-        results.write_parquet(file, compression_level=1, statistics=False, row_group_size=group)
+        file = io.BytesIO()
+        if "inputs" in results.columns:
+            by_id = results.sort("patient_id", maintain_order=True)
+            by_id.write_parquet(file, compression_level=1, row_group_size=_RECORDED_GROUP)
+        else:
+            results.write_parquet(file, compression_level=1, statistics=False)
         ids = results["patient_id"].drop_nulls().unique().to_list()
         hashes = np.array([zlib.crc32(text.encode()) for text in ids], "<u4")
         buckets = hashes % BUCKETS
@@ -42,16 +49,17 @@ def index_key(patient_id: str) -> tuple[int, bytes]:
     return number % BUCKETS, number.to_bytes(4, "little")
 
 
-def read_part(parquet: bytes) -> "pl.DataFrame":
+def read_part(parquet: bytes, without: Sequence[str] = ()) -> "pl.DataFrame":
+    """In input order."""
     import polars as pl
 
-    return pl.read_parquet(parquet, parallel="none")
+    results = pl.scan_parquet(parquet, parallel="none").drop(without, strict=False).collect()
+    return results if results["row"].is_sorted() else results.sort("row", maintain_order=True)
 
 
-def results_of_patient(parquet: bytes, patient_id: str) -> "pl.DataFrame":
+def results_of_patient(parquets: Sequence[bytes], patient_id: str) -> list["pl.DataFrame"]:
+    """A frame for each part. One query reads them all, as starting one costs more than a part."""
     import polars as pl
 
-    ids = pl.read_parquet(parquet, columns=["patient_id"], parallel="none").to_series()
-    rows = (ids == patient_id).arg_true().to_list() or [0]
-    results = pl.scan_parquet(parquet, parallel="none")[rows[0] : rows[-1] + 1].collect()
-    return results.filter(results["patient_id"] == patient_id)
+    is_own = pl.col("patient_id") == patient_id
+    return pl.collect_all([pl.scan_parquet(parquet).filter(is_own) for parquet in parquets])

@@ -1,9 +1,10 @@
 """The rows of recorded batches, as scores in their patients' histories."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, NamedTuple
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 import sqlalchemy as sa
 
@@ -12,9 +13,10 @@ from scoring.records import Record
 from scoring.results import Result
 from service.batches.kept_inputs import named_inputs, scored_again
 from service.batches.parts import read_part, results_of_patient
-from service.batches.repository import BatchRow, batches, parts, parts_that_may_hold
+from service.batches.pinned import remaining_models
+from service.batches.repository import BatchRow, batches, parquets_of, parts, parts_that_may_hold
 from service.models.registry import Registry
-from service.scores.documents import frailty_of
+from service.scores.documents import score_document
 from service.scores.repository import Position
 from service.scores.schemas import Score
 
@@ -26,6 +28,11 @@ _IS_RECORDED = batches.c.record & (batches.c.status == "succeeded")
 _SCORE_ID = re.compile(r"(?P<batch>[0-9a-f-]{36})\.(?P<row>[0-9]{1,9})")
 _MEMBERSHIP = "membership_"
 _AS_STORED = ("status", "value", "lower", "upper", "class", "message")
+_PARTS_AT_ONCE, _ROWS_AT_ONCE = 16, 64
+
+
+# A stored result, and its model unless that has been removed.
+_Shown = tuple[dict[str, Any], Model | None]
 
 
 class _Row(NamedTuple):
@@ -37,16 +44,14 @@ class _Row(NamedTuple):
 def recorded_scores(
     connection: sa.Connection, registry: Registry, patient_id: str, before: Position | None
 ) -> Iterator[tuple[Position, Score]]:
-    """Newest first."""
-    query = parts_that_may_hold(connection, patient_id).add_columns(parts.c.parquet)
+    """Newest first, and explained only as far as they are read."""
     rows = [
-        row
-        for batch in connection.execute(query.where(_IS_RECORDED)).all()
-        for row in _rows(batch, results_of_patient(batch.parquet, patient_id))
-        if not before or row.position < before
+        r for r in _rows_of_patient(connection, patient_id) if not before or r.position < before
     ]
-    for row in sorted(rows, key=lambda row: row.position, reverse=True):
-        yield row.position, _score(registry, row)
+    rows.sort(key=lambda row: row.position, reverse=True)
+    for start in range(0, len(rows), _ROWS_AT_ONCE):
+        some = rows[start : start + _ROWS_AT_ONCE]
+        yield from zip((row.position for row in some), _scores(registry, some), strict=True)
 
 
 def find_recorded_score(
@@ -66,7 +71,19 @@ def find_recorded_score(
     if (batch := connection.execute(query).first()) is None:
         return None
     rows = _rows(batch, read_part(batch.parquet).filter(row=number))
-    return next((_score(registry, row) for row in rows), None)
+    return next(_scores(registry, list(rows)), None)
+
+
+def _rows_of_patient(connection: sa.Connection, patient_id: str) -> Iterator[_Row]:
+    found = connection.execute(
+        parts_that_may_hold(connection, patient_id).where(_IS_RECORDED)
+    ).all()
+    for start in range(0, len(found), _PARTS_AT_ONCE):
+        some = {batch.part: batch for batch in found[start : start + _PARTS_AT_ONCE]}
+        parquets = parquets_of(connection, some.values())
+        frames = results_of_patient(list(parquets.values()), patient_id)
+        for serial, results in zip(parquets, frames, strict=True):
+            yield from _rows(some[serial], results)
 
 
 def _rows(batch: BatchRow, results: "pl.DataFrame") -> Iterator[_Row]:
@@ -77,30 +94,57 @@ def _rows(batch: BatchRow, results: "pl.DataFrame") -> Iterator[_Row]:
         yield _Row(Position(own[0]["as_of"], batch.after_score, batch.serial, number), batch, own)
 
 
-def _score(registry: Registry, row: _Row) -> Score:
-    batch, first = row.batch, row.results[0]
-    pairs = [(registry.named_by(cells).model, cells) for cells in row.results]
+def _scores(registry: Registry, rows: Sequence[_Row]) -> Iterator[Score]:
+    """Rows of one model share a cohort, as a cohort of one costs nearly as much."""
+    records = [_record(registry, row) for row in rows]
+    cohorts: dict[tuple[Model, bool], list[dict[str, Any]]] = {}
+    for row, (_, shown) in zip(rows, records, strict=True):
+        for cells, model in shown:
+            if model:
+                cohorts.setdefault((model, row.batch.plan["prefiltered"]), []).append(cells)
+    again = {key: scored_again(key[0], own, key[1]) for key, own in cohorts.items()}
+    for row, (record, shown) in zip(rows, records, strict=True):
+        plan, results = row.batch.plan, []
+        for cells, model in shown:
+            result = next(again[model, plan["prefiltered"]]) if model else _unexplained(plan, cells)
+            results.append(_as_stored(result, cells))
+        yield _document(row, record, results)
+
+
+def _record(registry: Registry, row: _Row) -> tuple[Record, list[_Shown]]:
+    models = remaining_models(registry, row.batch)
+    shown = [(cells, models.get((cells["model"], cells["version"]))) for cells in row.results]
     histories = (cells["diagnoses"] for cells in row.results if cells["diagnoses"] is not None)
-    inputs = {k: v for m, cells in pairs for k, v in named_inputs(m, cells["inputs"]).items()}
-    record = Record(first["as_of"], inputs, next(histories, None))
-    # As in a single request, so that a file of blood tests says nothing about frailty.
-    asked = [p for p in pairs if not batch.plan["is_panel"] or record.holds_something_for(p[0])]
-    results = [_result(model, cells, batch.plan["prefiltered"]) for model, cells in asked]
-    return {
-        "id": f"{batch.id}.{first['row']}",
-        "patient_id": first["patient_id"],
-        "as_of": first["as_of"].isoformat(),
-        "frailty": frailty_of(results, batch.plan["frailty_models"]),
-        "results": results,
-        "inputs": inputs,
-        "diagnoses": None if record.diagnoses is None else list(record.diagnoses),
-        "caller": batch.caller,
-        "source": "batch",
-        "created_at": batch.created_at.isoformat(),
-    }
+    inputs = {k: v for cells, m in shown if m for k, v in named_inputs(m, cells["inputs"]).items()}
+    record = Record(row.position.as_of, inputs, next(histories, None))
+    if row.batch.plan["is_panel"]:
+        # As in a single request, so that a file of blood tests says nothing about frailty.
+        shown = [(cells, m) for cells, m in shown if not m or record.holds_something_for(m)]
+    return record, shown
 
 
-def _result(model: Model, cells: dict[str, Any], prefiltered: bool) -> Result:
+def _unexplained(plan: dict[str, Any], cells: dict[str, Any]) -> Result:
+    key = itemgetter("model", "version")
+    pinned = next(each for each in plan["models"] if key(each) == key(cells))
+    return cast(Result, pinned | {"details": {}, "missing": []})
+
+
+def _document(row: _Row, record: Record, results: list[Result]) -> Score:
+    batch = row.batch
+    score = score_document(
+        row.results[0]["patient_id"],
+        record,
+        results,
+        batch.plan["frailty_models"],
+        caller=batch.caller,
+        source="batch",
+        created_at=batch.created_at,
+    )
+    score["id"] = f"{batch.id}.{row.position.row}"
+    return score
+
+
+def _as_stored(result: Result, cells: dict[str, Any]) -> Result:
     """The figures are always the stored ones. Scoring again only adds what explains them."""
     memberships = {
         name.removeprefix(_MEMBERSHIP): share
@@ -110,6 +154,5 @@ def _result(model: Model, cells: dict[str, Any], prefiltered: bool) -> Result:
     stored: Any = {name: cells[name] for name in _AS_STORED}
     stored["memberships"] = memberships or None
     stored["warnings"] = [cells["warnings"]] if cells["warnings"] else []
-    result = scored_again(model, cells, prefiltered)
     result.update(stored)
     return result

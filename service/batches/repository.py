@@ -1,7 +1,7 @@
 """Batches and their results in the database."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import sqlalchemy as sa
@@ -35,6 +35,9 @@ batches = sa.Table(
     sa.Column("after_score", sa.BigInteger, nullable=False),
     sa.Column("created_at", Moment, nullable=False),
     sa.Column("finished_at", Moment),
+    sa.Column("idempotency_key", sa.Text),
+    sa.Column("request_sha256", sa.Text),
+    sa.Index("ix_batches_idempotency", "caller", "idempotency_key", unique=True),
 )
 # Its key is what makes a chunk count once.
 chunks = sa.Table(
@@ -111,7 +114,8 @@ def parts_in_order(database: Database, batch_id: str, from_row: int = 0) -> Iter
     """From the part that holds `from_row`. No transaction stays open while a slow client reads."""
     with database.read() as connection:
         query = sa.select(parts.c.first_row).filter_by(batch_id=batch_id)
-        first_rows = connection.scalars(query.order_by(parts.c.first_row)).all()
+        # A batch that has succeeded has a part, so finding none fails like losing one.
+        first_rows = connection.scalars(query.order_by(parts.c.first_row)).all() or [1]
     for first_row in first_rows[max(bisect_right(first_rows, from_row) - 1, 0) :]:
         with database.read() as connection:
             query = sa.select(parts.c.parquet).filter_by(batch_id=batch_id, first_row=first_row)
@@ -135,6 +139,14 @@ def parts_that_may_hold(connection: sa.Connection, patient_id: str) -> sa.Select
         .where(parts.c.serial.in_(connection.scalars(found).all()))
         .order_by(parts.c.serial)
     )
+
+
+def parquets_of(connection: sa.Connection, candidates: Iterable[BatchRow]) -> dict[int, bytes]:
+    """By serial, less those deleted since, whose serial SQLite may have given to another batch."""
+    batch_ids = {candidate.part: candidate.id for candidate in candidates}
+    query = sa.select(parts.c.serial, parts.c.batch_id, parts.c.parquet)
+    found = connection.execute(query.where(parts.c.serial.in_(batch_ids)))
+    return {serial: parquet for serial, owner, parquet in found if owner == batch_ids[serial]}
 
 
 def purge(database: Database, batch_id: str) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 from starlette.responses import StreamingResponse
 
-from models_store.manifest import Manifest
+from models_store.artefact import Artefact
 from scoring.errors import InputError
 from scoring.results import Status
 from scoring.tables.writers import MEDIA_TYPES, check_fits
@@ -16,9 +16,10 @@ from service.access.roles import Caller
 from service.audit.log import audit_read
 from service.batches.context import Batches
 from service.batches.frames import blocks_of_file, workbook_of
-from service.batches.kept_summary import kept_summary, manifests_of
+from service.batches.kept_summary import kept_summary
 from service.batches.lifecycle import visible_batch
-from service.batches.parts import read_part
+from service.batches.parts import EXTRA_COLUMNS, read_part
+from service.batches.pinned import artefacts_of
 from service.batches.repository import ACTIVE, BatchRow, parts_in_order
 from service.batches.schemas import BatchSummary, Format, ListedPatient
 from service.batches.workers import WorkerLostError
@@ -52,7 +53,7 @@ def download(batches: Batches, caller: Caller, batch_id: str, format: Format) ->
 def read_summary(batches: Batches, caller: Caller, batch_id: str) -> BatchSummary:
     batch = _succeeded(batches, caller, batch_id)
     audit_read(batches.database, caller.name, "batch.summary", subject=batch_id)
-    return kept_summary(batches.services, batch)
+    return kept_summary(batches.services, batches.workers, batch)
 
 
 def read_patients(
@@ -67,7 +68,8 @@ def read_patients(
     status: Status | None = None,
 ) -> Page[ListedPatient]:
     """One model's rows of a class or a status, in input order. The default model is the first."""
-    manifest = _chosen(manifests_of(batches.services, _succeeded(batches, caller, batch_id)), model)
+    artefacts = artefacts_of(batches.services.registry, _succeeded(batches, caller, batch_id))
+    manifest = _chosen(artefacts, model).manifest
     if class_name is not None and class_name not in manifest.classes:
         classes = ", ".join(manifest.classes) or "none"
         raise InputError("class", f"must be a class of {manifest.name}, which has: {classes}")
@@ -76,8 +78,10 @@ def read_patients(
     wanted = {name: value for name, value in (given | {"status": status}).items() if value}
     found: list[Any] = []
     for parquet in parts_in_order(batches.database, batch_id, after):
-        rows = read_part(parquet).filter(pl.col("row") > after, **wanted).head(limit + 1)
-        listed = rows.select(*ListedPatient.__annotations__).cast({"as_of": pl.String})
+        rows = read_part(parquet, EXTRA_COLUMNS).filter(pl.col("row") > after, **wanted)
+        listed = (
+            rows.head(limit + 1).select(*ListedPatient.__annotations__).cast({"as_of": pl.String})
+        )
         if len(found := found + listed.to_dicts()) > limit:
             break
     audit_read(batches.database, caller.name, "batch.patients", subject=batch_id)
@@ -94,8 +98,8 @@ def _succeeded(batches: Batches, caller: Caller, batch_id: str) -> BatchRow:
     return batch
 
 
-def _chosen(manifests: list[Manifest], model: str | None) -> Manifest:
-    for manifest in manifests:
-        if model in (None, manifest.name, f"{manifest.name}@{manifest.version}"):
-            return manifest
-    raise InputError("model", f"must be one of {', '.join(m.name for m in manifests)}")
+def _chosen(artefacts: list[Artefact], model: str | None) -> Artefact:
+    for artefact in artefacts:
+        if model in (None, artefact.manifest.name, artefact.reference):
+            return artefact
+    raise InputError("model", f"must be one of {', '.join(a.manifest.name for a in artefacts)}")

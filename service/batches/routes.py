@@ -13,16 +13,19 @@ from service.access.guard import Access, caller_of, guarded_router
 from service.access.roles import Permission
 from service.batches import lifecycle, openapi
 from service.batches.context import batches_of
+from service.batches.receiving import MAX_FILES, MAX_UPLOAD_BYTES, Upload, receiving
 from service.batches.schemas import Batch, BatchOptions, BatchSummary, Format, ListedPatient
-from service.batches.submission import MAX_UPLOAD_BYTES, Upload, receiving, submit
+from service.batches.submission import submit
 from service.context import services_of
 from service.http.bodies import Json, media_type_of
 from service.http.paging import DEFAULT_LIMIT, Limit, Page
 from service.http.problems import Problem, documented
 from service.models.routes import Reference
+from service.scores.assessor import Idempotency
+from service.scores.routes import idempotency_of
 from service.scores.schemas import EXAMPLE
 
-_MAX_FILES, _MAX_FIELDS, _MAX_FIELD_BYTES = 200, 2_000, 16_384
+_MAX_FIELDS, _MAX_FIELD_BYTES = 2_000, 16_384
 _EXAMPLE_RECORD = {name: value for name, value in EXAMPLE.items() if name != "models"}
 
 
@@ -54,8 +57,20 @@ async def create_batch(request: Request) -> Json:
     batches = batches_of(request)
     async with receiving(batches) as upload:
         fields = [*request.query_params.multi_items(), *await _save_body(request, upload)]
-        batch = await submit(batches, caller_of(request), upload, BatchOptions.from_fields(fields))
+        options = BatchOptions.from_fields(fields)
+        idempotency = await _idempotency(request, upload, options)
+        batch = await submit(batches, caller_of(request), upload, options, idempotency)
     return Json(batch, 202, {"Location": f"/v1/batches/{batch['id']}"})
+
+
+async def _idempotency(
+    request: Request, upload: Upload, options: BatchOptions
+) -> Idempotency | None:
+    """Not of the body's bytes, as a client draws a new multipart boundary for each try."""
+    if "idempotency-key" not in request.headers:
+        return None
+    given = options.model_dump(mode="json", exclude_defaults=True)
+    return idempotency_of(request, [given, await to_thread.run_sync(upload.digests)])
 
 
 async def _save_body(request: Request, upload: Upload) -> list[tuple[str, str]]:
@@ -68,7 +83,7 @@ async def _save_body(request: Request, upload: Upload) -> list[tuple[str, str]]:
         raise Problem(415, "Send multipart/form-data with a people file, or application/json.")
     fields = []
     async with request.form(
-        max_files=_MAX_FILES, max_fields=_MAX_FIELDS, max_part_size=_MAX_FIELD_BYTES
+        max_files=MAX_FILES, max_fields=_MAX_FIELDS, max_part_size=_MAX_FIELD_BYTES
     ) as form:
         for name, value in form.multi_items():
             if isinstance(value, str):

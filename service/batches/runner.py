@@ -9,6 +9,7 @@ import logging
 import threading
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -18,12 +19,13 @@ from scoring.errors import GeroscoreError
 from service.batches import repository
 from service.batches.cluster import Cluster, ClusterUnavailableError
 from service.batches.packed import PackedModel
+from service.batches.pinned import artefacts_of
 from service.batches.repository import ACTIVE, BatchRow, end_batch, find_batch, update_batch
 from service.batches.settings import BatchSettings
 from service.batches.uploads import Uploads
 from service.batches.workers import WorkerLostError, Workers
 from service.context import Services
-from service.http.problems import DATABASE_UNAVAILABLE
+from service.http.problems import DATABASE_UNAVAILABLE, Problem
 from service.locks import locked
 
 if TYPE_CHECKING:
@@ -142,7 +144,8 @@ class Runner:
             with self._database.write() as connection:
                 queued = repository.batches.update().filter_by(id=batch.id, status="queued")
                 connection.execute(queued.values(status="running"))
-        first_row, models = int(path.stem) * batch.chunk_rows + 1, self._pinned_models(batch)
+        first_row = int(path.stem) * batch.chunk_rows + 1
+        models = tuple(map(PackedModel.of, artefacts_of(self._services.registry, batch)))
         try:
             scored = self._scorers.run(
                 ChunkTask(path.read_bytes(), first_row, models, batch.record)
@@ -160,15 +163,6 @@ class Runner:
         if self._store(batch, first_row, scored):
             path.unlink(missing_ok=True)
         self.obstacles.pop(batch.id, None)
-
-    def _pinned_models(self, batch: BatchRow) -> tuple[PackedModel, ...]:
-        packed = []
-        for pinned in batch.plan["models"]:
-            artefact = self._services.registry.named_by(pinned)
-            if artefact.manifest.checksum != pinned["checksum"]:
-                raise GeroscoreError(f"{artefact.reference} has changed since the batch was sent.")
-            packed.append(PackedModel.of(artefact))
-        return tuple(packed)
 
     def _store(self, seen: BatchRow, first_row: int, scored: "ScoredChunk") -> bool:
         """Whether the chunk is now stored, by this call or by an earlier one."""
@@ -199,7 +193,8 @@ class Runner:
         if has_ended:
             from service.batches.kept_summary import kept_summary
 
-            kept_summary(self._services, batch)
+            with suppress(Problem):  # it was deleted, or its first reader will make the summary
+                kept_summary(self._services, self._workers, batch)
 
     def _fail(self, batch: BatchRow, message: str) -> None:
         with self._database.write() as connection:

@@ -1,25 +1,13 @@
-"""From an upload to an accepted batch.
+"""From an upload to an accepted batch."""
 
-async with receiving(batches) as upload:          # or `reopened(batches, caller, upload_id)`
-    await upload.add("people", file)
-    upload.keep(caller)                           # only if a later request will submit it
-    await preview(batches, upload, options)       # or `submit(batches, caller, upload, options)`
-"""
-
-import errno
-import re
-import shutil
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterator
-from contextlib import ExitStack, asynccontextmanager, contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
 from datetime import date
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
-import anyio
+import sqlalchemy as sa
 from anyio import to_thread
-from starlette.datastructures import UploadFile
+from sqlalchemy.exc import IntegrityError
 
 from scoring.errors import InputError
 from scoring.model import Model
@@ -31,11 +19,12 @@ from service.batches import repository
 from service.batches.context import Batches
 from service.batches.lifecycle import describe
 from service.batches.packed import PackedModel
+from service.batches.receiving import Upload
 from service.batches.schemas import Batch, BatchOptions, PinnedModel
-from service.batches.uploads import Uploads
 from service.batches.workers import WorkerLostError
 from service.database.schema import now
 from service.http.problems import Problem
+from service.scores.assessor import Idempotency
 from service.scores.documents import new_id
 from service.scores.repository import LAST_SERIAL
 from service.settings import MEBIBYTE
@@ -44,73 +33,9 @@ if TYPE_CHECKING:
     from service.batches.intake import Intake, Preview, Staged
 
 Value = TypeVar("Value")
-Kind = Literal["people", "diagnoses"]
-MAX_UPLOAD_BYTES = 16_384 * MEBIBYTE
 # Processes keep the memory that they have used, so a larger upload gets one to itself.
 _LARGE_UPLOAD_BYTES = 16 * MEBIBYTE
 _IGNORED_COLUMNS_LISTED = 200
-
-
-@dataclass(frozen=True)
-class Upload:
-    """Files as they were sent, under names of our own."""
-
-    uploads: Uploads
-    folder: Path
-
-    @property
-    def id(self) -> str:
-        return self.folder.name
-
-    def paths(self, kind: Kind) -> list[Path]:
-        return sorted(self.folder.glob(f"{kind}-*"))
-
-    async def add(self, kind: Kind, file: UploadFile) -> None:
-        """The file's name gives its format."""
-
-        def copy() -> None:
-            from scoring.tables.files import suffix_of
-
-            with self._next_path(kind, suffix_of(file.filename or "")).open("wb") as target:
-                shutil.copyfileobj(file.file, target, MEBIBYTE)
-
-        await to_thread.run_sync(copy)
-        await file.close()
-
-    async def add_json(self, body: AsyncIterable[bytes]) -> None:
-        async with await anyio.open_file(self._next_path("people", ".json"), "wb") as target:
-            async for block in body:
-                await target.write(block)
-
-    def keep(self, caller: Caller) -> None:
-        """Let `caller` reopen this within an hour, to submit it after a preview."""
-        self.uploads.keep(self.id, caller.name)
-
-    def _next_path(self, kind: Kind, suffix: str) -> Path:
-        return self.folder / f"{kind}-{len(self.paths(kind)):04}{suffix}"
-
-
-@asynccontextmanager
-async def receiving(batches: Batches, upload_id: str | None = None) -> AsyncIterator[Upload]:
-    """An upload that is deleted when the block ends, unless it is kept."""
-    uploads, name = batches.uploads, upload_id or new_id()
-    with _disk_faults_explained(), ExitStack() as held:
-        folder = await to_thread.run_sync(held.enter_context, uploads.using(name))
-        try:
-            yield Upload(uploads, folder)
-        finally:
-            if uploads.owner(name) is None:
-                with anyio.CancelScope(shield=True):
-                    await to_thread.run_sync(uploads.remove, name)
-
-
-@asynccontextmanager
-async def reopened(batches: Batches, caller: Caller, upload_id: str) -> AsyncIterator[Upload]:
-    is_id = re.fullmatch(r"[0-9a-f-]{36}", upload_id)
-    if not is_id or batches.uploads.owner(upload_id) != caller.name:
-        raise Problem(404, "That upload is no longer kept: send the file again.")
-    async with receiving(batches, upload_id) as upload:
-        yield upload
 
 
 async def preview(batches: Batches, upload: Upload, options: BatchOptions) -> "Preview":
@@ -122,15 +47,45 @@ async def preview(batches: Batches, upload: Upload, options: BatchOptions) -> "P
     return await to_thread.run_sync(run, limiter=batches.reading_turns)
 
 
-async def submit(batches: Batches, caller: Caller, upload: Upload, options: BatchOptions) -> Batch:
+async def submit(
+    batches: Batches,
+    caller: Caller,
+    upload: Upload,
+    options: BatchOptions,
+    idempotency: Idempotency | None = None,
+) -> Batch:
     """Returns once the batch would survive a crash. Raises if the files cannot work."""
     if options.record:
         require(caller, Permission.RECORD_BATCHES)
-    accept = partial(_accept, batches, caller, upload, options)
-    return await to_thread.run_sync(accept, limiter=batches.reading_turns)
+    if idempotency and (earlier := await _replay(batches, caller, idempotency)):
+        return earlier
+    accept = partial(_accept, batches, caller, upload, options, idempotency)
+    try:
+        return await to_thread.run_sync(accept, limiter=batches.reading_turns)
+    except IntegrityError:
+        # The same key came again while the first request's files were still being read.
+        if idempotency and (earlier := await _replay(batches, caller, idempotency)):
+            return earlier
+        raise
 
 
-def _accept(batches: Batches, caller: Caller, upload: Upload, options: BatchOptions) -> Batch:
+async def _replay(batches: Batches, caller: Caller, idempotency: Idempotency) -> Batch | None:
+    own = {"caller": caller.name, "idempotency_key": idempotency.key}
+    query = sa.select(repository.batches).filter_by(**own)
+    batch = await batches.database.look_up(lambda connection: connection.execute(query).first())
+    if batch and batch.request_sha256 != idempotency.request_sha256:
+        raise InputError("Idempotency-Key", "was already used for other files or options")
+    return describe(batches, batch) if batch else None
+
+
+def _accept(
+    batches: Batches,
+    caller: Caller,
+    upload: Upload,
+    options: BatchOptions,
+    idempotency: Idempotency | None,
+) -> Batch:
+    key, request_sha256 = idempotency or (None, None)
     intake, batch_id = _intake(batches, upload, options), new_id()
     with batches.uploads.using(batch_id) as folder:
         try:
@@ -144,6 +99,8 @@ def _accept(batches: Batches, caller: Caller, upload: Upload, options: BatchOpti
             row = _row(batches, intake, staged, is_panel=not options.models) | {
                 "id": batch_id,
                 "caller": caller.name,
+                "idempotency_key": key,
+                "request_sha256": request_sha256,
             }
             insert = repository.batches.insert().values(row).returning(repository.batches)
             batch = connection.execute(insert).one()
@@ -157,11 +114,8 @@ def _accept(batches: Batches, caller: Caller, upload: Upload, options: BatchOpti
 def _intake(batches: Batches, upload: Upload, options: BatchOptions) -> "Intake":
     from service.batches.intake import Intake
 
-    services, people, diagnoses = (
-        batches.services,
-        upload.paths("people"),
-        upload.paths("diagnoses"),
-    )
+    services = batches.services
+    people, diagnoses = upload.paths("people"), upload.paths("diagnoses")
     if not people:
         raise InputError("people", "is required, as a file")
     if len(diagnoses) > 1:
@@ -223,14 +177,3 @@ def _pinned(model: Model) -> PinnedModel:
         "family": model.family,
         "unit": model.unit,
     }
-
-
-@contextmanager
-def _disk_faults_explained() -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-            raise
-        detail = "The service's disk is full, so the batch was not accepted. Send it again later."
-        raise Problem(507, detail) from None

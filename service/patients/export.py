@@ -9,6 +9,7 @@ from service.audit.log import audit_log, audit_read, entries_of
 from service.batches.chunks import decode_chunk, rows_of_patient
 from service.batches.context import Batches
 from service.batches.kept_inputs import named_inputs
+from service.batches.pinned import remaining_models
 from service.batches.repository import BatchRow
 from service.batches.strata import with_named_strata
 from service.patients.schemas import BatchRows, PatientExport
@@ -45,9 +46,9 @@ def _batch_rows(batches: Batches, patient_id: str) -> list[BatchRows]:
         with batches.database.read() as connection:
             results = results_in(connection, batch)
         if results is not None and len(own := results.filter(patient_id=patient_id)):
+            models = remaining_models(batches.services.registry, batch) if batch.record else {}
             for cells in with_named_strata(own).to_dicts():
-                if batch.record:
-                    model = batches.services.registry.named_by(cells).model
+                if model := models.get((cells["model"], cells["version"])):
                     cells["inputs"] = named_inputs(model, cells["inputs"])
                 entry(batch)["results"].append(cells)
     return list(found.values())

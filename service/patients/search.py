@@ -14,7 +14,7 @@ import sqlalchemy as sa
 from service.batches.chunks import holds_patient
 from service.batches.context import Batches
 from service.batches.parts import read_part
-from service.batches.repository import BatchRow, active_batches, parts, parts_that_may_hold
+from service.batches.repository import BatchRow, active_batches, parquets_of, parts_that_may_hold
 
 
 def waiting_chunks(batches: Batches, patient_id: str) -> Iterator[tuple[BatchRow, Path]]:
@@ -35,5 +35,5 @@ def candidate_parts(batches: Batches, patient_id: str) -> list[BatchRow]:
 
 def results_in(connection: sa.Connection, candidate: BatchRow) -> pl.DataFrame | None:
     """None if the batch has been deleted since."""
-    query = sa.select(parts.c.parquet).filter_by(serial=candidate.part, batch_id=candidate.id)
-    return read_part(parquet) if (parquet := connection.scalar(query)) else None
+    parquet = parquets_of(connection, [candidate]).get(candidate.part)
+    return read_part(parquet) if parquet else None

@@ -79,7 +79,8 @@ def _add_changes(entries: list[HistoryEntry], older: Iterator[Score]) -> None:
 
 
 def _health_scores(score: Score) -> list[Result]:
-    return [r for r in score["results"] if r["family"] == "irt" and r["status"] == "scored"]
+    """Neither a withheld one has details, nor a batch's whose model has been removed."""
+    return [r for r in score["results"] if r["family"] == "irt" and r["details"]]
 
 
 def _change(before: Result, after: Result, since: str) -> Change:

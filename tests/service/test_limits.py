@@ -14,7 +14,7 @@ import xlsxwriter
 
 from benchmarks.server import running_server
 from scoring.tables.limits import MAX_COLUMNS, MAX_LINE_BYTES, MAX_ROWS
-from service.batches.submission import MAX_UPLOAD_BYTES
+from service.batches.receiving import MAX_UPLOAD_BYTES
 from service.http.bodies import MAX_BODY_BYTES
 from service.scores.schemas import MAX_DIAGNOSES, MAX_INPUTS, MAX_MODELS
 from tests.service.batches.support import table

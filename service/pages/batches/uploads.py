@@ -11,20 +11,21 @@ from models_store.artefact import Artefact
 from scoring.catalogue import DEMOGRAPHICS
 from scoring.codes import SYSTEM_LABELS
 from scoring.errors import GeroscoreError
+from scoring.spelling import name_key
 from service.access.guard import caller_of, guarded_router
 from service.access.roles import Permission
 from service.batches.context import batches_of
-from service.batches.schemas import BatchOptions
-from service.batches.submission import (
+from service.batches.receiving import (
+    KINDS,
+    MAX_FILES,
     MAX_UPLOAD_BYTES,
-    Kind,
     Upload,
-    preview,
     receiving,
     reopened,
-    submit,
 )
-from service.context import services_of
+from service.batches.schemas import BatchOptions
+from service.batches.submission import preview, submit
+from service.context import Services, services_of
 from service.pages.addresses import redirect
 from service.pages.assess.form import inputs_of
 from service.pages.batches.routes import batches_page
@@ -36,16 +37,14 @@ if TYPE_CHECKING:
     from service.batches.intake import Preview
 
 router = guarded_router(prefix="/batches/uploads")
-_KINDS: tuple[Kind, ...] = ("people", "diagnoses")
-_MAX_FILES = 200
 
 
 @router.post("")
-@signed_in(Permission.RUN_BATCHES, _MAX_FILES, MAX_UPLOAD_BYTES)
+@signed_in(Permission.RUN_BATCHES, MAX_FILES, MAX_UPLOAD_BYTES)
 async def receive_files(request: Request) -> Response:
     try:
         async with request.form() as form, receiving(batches_of(request)) as upload:
-            for kind in _KINDS:
+            for kind in KINDS:
                 for file in form.getlist(kind):
                     if isinstance(file, UploadFile) and file.filename:
                         await upload.add(kind, file)
@@ -76,7 +75,8 @@ async def show_columns(request: Request, upload_id: str) -> Response:
 @signed_in(Permission.RUN_BATCHES)
 async def check_or_start(request: Request, upload_id: str) -> Response:
     batches, caller, fields = batches_of(request), caller_of(request), posted(request)
-    options = BatchOptions.from_fields(field for field in fields if field[0] != "start")
+    sent = BatchOptions.from_fields(field for field in fields if field[0] != "start")
+    options = await to_thread.run_sync(_for_its_models, services_of(request), sent)
     async with reopened(batches, caller, upload_id) as upload:
         refusal = None if options.models else "Tick at least one model."
         if "start" in dict(fields) and not refusal:
@@ -87,6 +87,17 @@ async def check_or_start(request: Request, upload_id: str) -> Response:
                 refusal = str(error)
         found = await preview(batches, upload, options)
         return await _columns_page(request, upload, options, found, refusal or found.problem)
+
+
+def _for_its_models(services: Services, options: BatchOptions) -> BatchOptions:
+    """The form also sends the columns and units of a model that has just been unticked."""
+    read = (
+        name for model in services.assessor.models(options.models) for name in model.input_names
+    )
+    known = {*map(name_key, read), *DEMOGRAPHICS, "as_of"}
+    given = {"columns": options.columns, "units": options.units}
+    kept = {field: {n: v for n, v in own.items() if n in known} for field, own in given.items()}
+    return options.model_copy(update=kept)
 
 
 def _is_fed(artefact: Artefact, found: "Preview", upload: Upload) -> bool:

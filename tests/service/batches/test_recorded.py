@@ -1,3 +1,4 @@
+import shutil
 from datetime import date
 
 import numpy as np
@@ -13,10 +14,13 @@ from tests.service.batches.support import (
     results,
     rows_done,
     run,
+    scorers_in_process,
     send,
     table,
     until,
 )
+from tests.service.pages.support import Visitor
+from tests.support import publish_copy
 
 FIRST = "000000000"
 
@@ -149,3 +153,56 @@ def test_the_panel_records_nothing_about_frailty_from_a_file_of_blood_tests(admi
     (entry,) = history(admin, FIRST)
 
     assert [result["family"] for result in entry["results"]] == ["bioage"] * 3
+
+
+def test_a_large_part_in_any_order_gives_each_history_and_downloads_in_order(monkeypatch, start):
+    scorers_in_process(monkeypatch)
+    admin, rng = start().caller("admin"), np.random.default_rng(2)
+    ids = [f"{'ÅaZ7字'[n % 5]}{'x' * 100}{n}" for n in rng.integers(1200, size=3000)]
+    people = table(3000).with_columns(patient_id=pl.Series(ids))
+    url = run(admin, people, models="phenoage,bioage-kdm", record="true")
+    stored = results(admin, url)
+
+    assert stored["row"].to_list() == [1 + n // 2 for n in range(6000)]
+    assert stored["model"].to_list() == ["phenoage", "bioage-kdm"] * 3000
+    for patient_id in (min(ids), max(ids), *ids[:20]):
+        own = stored.filter(patient_id=patient_id, model="phenoage")
+        found = {
+            e["id"].split(".")[1]: e["results"][0]["value"] for e in history(admin, patient_id)
+        }
+        assert found == {str(row): value for row, value in own.select("row", "value").rows()}
+
+
+def test_each_of_many_rows_gets_its_own_details(admin):
+    people = table(200).with_columns(patient_id=pl.lit("A"))
+    run(admin, people, record="true")
+
+    entries = history(admin, "A", limit=500)
+
+    assert len(entries) == 200
+    for entry in entries:
+        (result,) = entry["results"]
+        expected = result["value"] - entry["inputs"]["age"]["value"]
+        assert result["details"]["acceleration"] == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("is_trained_again", [False, True])
+@pytest.mark.parametrize("of", ["phenoage", "health-irt", "mfi-nhanes", "lca-cardiac"])
+def test_a_recorded_result_outlives_its_model(scorers, start, store, home, of, is_trained_again):
+    publish_copy(store, "own", of)
+    people = people_for(store.open(of).manifest, np.random.default_rng(1), 1)
+    admin = (site := start()).caller("admin")
+    for day in ("2024-01-01", "2025-01-01"):
+        run(admin, people, models="own", as_of=day, record="true")
+    (before,) = history(admin, FIRST)[0]["results"]
+    site.close()
+    shutil.rmtree(home / "models" / "own")
+    if is_trained_again:
+        publish_copy(store, "own", "bioage-kdm")
+
+    admin = (site := start(frailty_models=("own",) * (of == "mfi-nhanes"))).again(admin)
+
+    assert before["status"] == "scored"
+    assert history(admin, FIRST)[0]["results"] == [before | {"details": {}, "missing": []}]
+    assert len(admin.get(f"/v1/patients/{FIRST}/export").json()["batches"]) == 2
+    assert "own, version 1" in Visitor.of(site, "clinician").get(f"/patients/{FIRST}").text

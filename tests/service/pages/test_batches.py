@@ -48,6 +48,15 @@ def test_a_wrong_column_is_corrected_without_sending_the_file_again(analyst):
     assert "<script>alert" not in before.text + after.text
 
 
+def test_a_model_can_be_unticked_although_its_columns_are_still_chosen(analyst):
+    address = upload(analyst, "id,age,sex,albumin\nA,80,F,40\n")
+    left = {"column": ["age=age", "albumin=albumin"], "unit": "albumin=g/L"}
+
+    started = analyst.post(address, {"models": "mfi-nhanes", "start": "yes"} | left)
+
+    assert "age from age" in text_of(analyst.follow(started))
+
+
 def test_a_batch_that_cannot_work_says_why_and_keeps_the_choices(analyst):
     fields = {"models": "phenoage", "decimal": "comma", "start": "yes"}
 

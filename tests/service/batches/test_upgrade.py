@@ -1,0 +1,74 @@
+"""Batches of the first release, whose database has revision 0002."""
+
+import io
+import json
+import shutil
+from contextlib import closing
+from zipfile import ZipFile
+
+import polars as pl
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+
+from service.database.engine import SQLITE_FILE, Database
+from service.database.migrate import MIGRATIONS
+from service.settings import Settings
+from tests.released.make import DAY, INDEX, KEY, SETTINGS
+from tests.service.batches.support import accepted, ended, results, run, send, table, until
+from tests.service.site import Keyed
+from tests.support import EXAMPLES
+from tests.test_released import RELEASED, assert_holds
+
+FIRST = RELEASED / "format-1"
+
+
+def copy_to_postgres(path):
+    source, tables = sa.create_engine(f"sqlite:///{path}", poolclass=sa.NullPool), sa.MetaData()
+    with closing(Database(Settings())) as target, target.write() as new, source.connect() as old:
+        config = Config(attributes={"connection": new})
+        config.set_main_option("script_location", str(MIGRATIONS))
+        command.upgrade(config, "0002")
+        tables.reflect(old, only=lambda name, _: name != "alembic_version")
+        for each in tables.sorted_tables:
+            if rows := old.execute(each.select()).mappings().all():
+                new.execute(each.insert(), rows)
+        for name in new.exec_driver_sql("SELECT sequencename FROM pg_sequences").scalars().all():
+            new.exec_driver_sql(f"ALTER SEQUENCE {name} RESTART 1000")
+
+
+def test_a_released_database_keeps_its_batches_and_takes_keys(
+    either_database, scorers, start, home
+):
+    shutil.copytree(FIRST / "home", home)
+    if either_database == "postgresql":
+        copy_to_postgres(home / SQLITE_FILE)
+    admin = Keyed(start(**SETTINGS).client, "admin", KEY)
+
+    for url, answer in json.loads((FIRST / "expected.json").read_text())["read"].items():
+        assert_holds(admin.get(url).json(), answer)
+    files = {"people": "people.csv", "diagnoses": "claims.csv"}
+    request = {
+        "files": {k: (n, (EXAMPLES / "code-list" / n).read_bytes()) for k, n in files.items()},
+        "data": {"models": INDEX, "as_of": DAY},
+        "headers": {"Idempotency-Key": "again"},
+    }
+    assert len({accepted(admin.post("/v1/batches", **request)) for _ in range(2)}) == 1
+
+
+def test_a_chunk_that_waits_with_its_cells_in_arrow_is_scored(scorers, analyst, home):
+    expected = results(analyst, run(analyst, table(30)))
+    scorers.hold()
+    url = accepted(send(analyst, table(30)))
+    until(lambda: len(scorers.held) == 2)
+    last = max(home.glob("uploads/*/*.chunk"))
+    with ZipFile(io.BytesIO(last.read_bytes())) as new, ZipFile(last, "w") as old:
+        for name in ("layout", "ids"):
+            old.writestr(name, new.read(name))
+        cells = pl.read_parquet(new.read("cells.parquet"))
+        arrow = cells.write_ipc(None, compression="lz4", compat_level=pl.CompatLevel.oldest())
+        old.writestr("cells", arrow.getvalue())
+    scorers.release()
+
+    assert ended(analyst, url)["status"] == "succeeded"
+    assert results(analyst, url).equals(expected)
