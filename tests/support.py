@@ -7,25 +7,13 @@ import pytest
 from models_store.artefact import MANIFEST
 from models_store.manifest import Description
 from scoring.records import Record, score_record
+from service.scores.schemas import EXAMPLE
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
 EXAMPLES = ROOT / "examples"
 AS_OF = date(2026, 5, 1)
-
-PATIENT = {
-    "age": 75,
-    "sex": "female",
-    "albumin": {"value": 42, "unit": "g/L"},
-    "creatinine": {"value": 88.4, "unit": "umol/L"},
-    "glucose": {"value": 5.5, "unit": "mmol/L"},
-    "crp": {"value": 0.2, "unit": "mg/dL"},
-    "lymphocyte_pct": 28,
-    "mcv": 91,
-    "rdw": {"value": 13.5, "unit": "%"},
-    "alp": {"value": 75, "unit": "U/L"},
-    "wbc": {"value": 6.5, "unit": "10*3/uL"},
-}
+PATIENT = EXAMPLE["inputs"]
 
 
 def unavailable(reason):

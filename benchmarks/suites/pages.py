@@ -109,7 +109,7 @@ def _sign_in(browser: httpx2.Client, server: Server) -> str:
 
 
 def _timed(service: psutil.Process, what: str, view: Callable[[], httpx2.Response]) -> Figure:
-    """The first view also compiles the template, and makes a batch's summary. CPU omits workers."""
+    """The first view may also load modules, or start a worker. CPU omits workers."""
     milliseconds, used = [], []
     for _ in range(1 + VIEWS):
         began = time.perf_counter()

@@ -3,15 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import date
+from functools import partial
 
 from scoring.model import Model
 from scoring.results import Result
+from scoring.spelling import listed
 from service.cds.schemas import Card
 from service.fhir.reader import Extract
 from service.scores.schemas import Score
 
 MAX_SUMMARY = 139
-_MOST_LISTED = 5
+_listed = partial(listed, most=5, separator="; ")  # labels hold commas
 _MARKUP = re.compile(r"[\\`*_\[\]<>&|~#]|:(?=//)|(?<=www)\.|@")
 
 
@@ -34,11 +36,6 @@ def card_of(score: Score, extract: Extract, frailty_models: Sequence[Model], url
 
 def _as_text(line: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", " ".join(line.split()))
-
-
-def _listed(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_LISTED
-    return "; ".join(names[:_MOST_LISTED]) + (f"; and {more} more" if more > 0 else "")
 
 
 def _summary(result: Result) -> str:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urlencode
 
 from fastapi import Request, Response
+from starlette.background import BackgroundTask
 from starlette.responses import HTMLResponse
 
 from service.access.roles import Permission
@@ -41,6 +42,15 @@ def _templates() -> "Environment":
     return templates
 
 
+def _compile_all() -> None:
+    for name in _templates().list_templates():
+        _templates().get_template(name)
+
+
+# The first page is as a rule the sign-in, so the others compile while someone types their key.
+_AFTER_THE_FIRST_PAGE = iter([BackgroundTask(_compile_all)])
+
+
 def page(request: Request, template: str, status: int = 200, **values: Any) -> Response:
     """Blocks while a template compiles, so call it from a thread."""
     caller = request.scope.get("caller")
@@ -52,7 +62,8 @@ def page(request: Request, template: str, status: int = 200, **values: Any) -> R
         "csrf": csrf_token(token_of(request)),
     }
     content = _templates().get_template(f"{template}.html").render(shared | values)
-    return HTMLResponse(content, status, {"Content-Security-Policy": POLICY})
+    headers = {"Content-Security-Policy": POLICY}
+    return HTMLResponse(content, status, headers, background=next(_AFTER_THE_FIRST_PAGE, None))
 
 
 def render_problem(request: Request, problem: Problem) -> Response:

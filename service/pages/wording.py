@@ -9,6 +9,7 @@ from typing import Any
 from scoring.catalogue import DEMOGRAPHICS
 from scoring.inputs import Input
 from scoring.results import Result
+from scoring.spelling import counted
 
 _UNITS = {"a": "years", "mm[Hg]": "mmHg", "1": "fraction"}
 _UNIT_PARTS = {"10*3": "10³", "10*9": "10⁹", "umol": "µmol", "ukat": "µkat", "uL": "µL"}
@@ -52,10 +53,6 @@ def ago(when: str) -> str:
         if (count := int(days / length)) >= fewest:
             return f"{counted(count, unit)} ago"
     return "today" if days == 0 else "dated ahead"
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.10g} {noun}{'s' * (count != 1)}"
 
 
 def number(value: float, decimals: int = 0, sign: str = "") -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from models_store.artefact import Artefact
 from scoring.inputs import Input, Item
+from service.scores.schemas import EXAMPLE
 
 EXAMPLE_ID = "EXAMPLE-1"
 
@@ -16,19 +17,13 @@ def _all(answer: str, names: str) -> dict[str, str]:
 
 # The models' own examples do not add up to one believable person, so they only fill gaps.
 _ANSWERS: dict[str, Any] = {
-    "age": 78,
-    "sex": "female",
-    "albumin": {"value": 39, "unit": "g/L"},
-    "creatinine": {"value": 96, "unit": "umol/L"},
+    **EXAMPLE["inputs"],
     "glucose": {"value": 7.1, "unit": "mmol/L"},
-    "crp": {"value": 4, "unit": "mg/L"},
-    "wbc": {"value": 7.2, "unit": "10*9/L"},
-    "alp": {"value": 88, "unit": "U/L"},
     "hba1c": {"value": 6.8, "unit": "%"},
     "bun": {"value": 7.5, "unit": "mmol/L"},
     "uric_acid": {"value": 340, "unit": "umol/L"},
     "total_cholesterol": {"value": 4.9, "unit": "mmol/L"},
-    **{"lymphocyte_pct": 24, "mcv": 92, "rdw": 13.9, "sbp": 142},
+    "sbp": 142,
     **_all("yes", "dx_heart_failure dx_diabetes needs_walk_equipment uses_special_equipment"),
     **_all("no", "dx_coronary_disease dx_heart_attack dx_stroke dx_emphysema dx_cancer dx_kidney"),
     **_all("no", "memory_problem trouble_hearing trouble_seeing angina asthma depression"),

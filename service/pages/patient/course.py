@@ -6,7 +6,7 @@ from datetime import date
 from typing import NamedTuple
 
 from scoring.results import Result
-from service.pages.wording import percent, score_text
+from service.pages.wording import day, percent, score_text
 
 # The least that the vertical axis spans, so that noise is not drawn as a steep change.
 _LEAST_SPAN = {"years": 15.0, "points": 10.0}
@@ -35,11 +35,25 @@ class Course:
     points: list[Point]
     share_of: str | None
 
+    @property
+    def in_words(self) -> str:
+        return ", ".join(f"{point.text} on {day(point.as_of)}" for point in self.points)
+
+    @property
+    def paths(self) -> dict[str, str]:
+        """By class, from the back. An element for each point would take most of a page's time."""
+        places = [f"{point.x} {point.y}" for point in self.points]
+        return {
+            "range": "".join(f"M{p.x} {p.low}V{p.high}" for p in self.points if p.low != p.high),
+            "trend": f"M{'L'.join(places)}",
+            "dots": "".join(f"M{place}h0" for place in places),
+        }
+
 
 def course_of(newest_first: Sequence[tuple[str, Result]]) -> Course | None:
     """Of several results on one day the last counts, as it corrects the others."""
     by_day = dict(reversed(newest_first))
-    scored = {day: result for day, result in by_day.items() if result["status"] == "scored"}
+    scored = {as_of: result for as_of, result in by_day.items() if result["status"] == "scored"}
     if len(scored) < 2:
         return None
     first = next(iter(scored.values()))
@@ -48,14 +62,14 @@ def course_of(newest_first: Sequence[tuple[str, Result]]) -> Course | None:
     bottom, top = min(span[1] for span in spans), max(span[2] for span in spans)
     height = max(top - bottom, _LEAST_SPAN.get(first["unit"] or "", 0.3))
     bottom -= (height - (top - bottom)) / 2
-    days = [date.fromisoformat(day).toordinal() for day in scored]
-    xs = [(day - days[0]) / (days[-1] - days[0]) for day in days]
+    days = [date.fromisoformat(as_of).toordinal() for as_of in scored]
+    xs = [(each - days[0]) / (days[-1] - days[0]) for each in days]
     points = []
-    for (day, result), x, span, has_room in zip(scored.items(), xs, spans, _room(xs), strict=True):
+    for (as_of, result), x, span, fits in zip(scored.items(), xs, spans, _room(xs), strict=True):
         y, low, high = (round(_FOOT - _HEIGHT * (value - bottom) / height, 1) for value in span)
         text = percent(span[0]) if share_of else score_text(span[0], result)
         across = round(_LEFT + _WIDTH * x, 1)
-        points.append(Point(day, text, result["class"], across, y, low, high, has_room))
+        points.append(Point(as_of, text, result["class"], across, y, low, high, fits))
     return Course(points, share_of)
 
 

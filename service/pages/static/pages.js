@@ -7,6 +7,7 @@ const SHEET_HEIGHT_PX = 965; // Letter, which is shorter than A4, within its mar
 
 async function fetchPage(address, options) {
   const response = await fetch(address, options);
+  if (response.status >= 500) throw new Error(`The service answered ${response.status}.`);
   return new DOMParser().parseFromString(await response.text(), "text/html");
 }
 

@@ -93,6 +93,8 @@ def test_a_sites_own_model_needs_no_page_code(start, train, example):
     text = text_of(clinician.follow(clinician.post("/assess", typed)))
 
     assert all(f'name="inputs.{each}"' in blank.text for each in artefact.model.input_names)
+    # Trained models share their titles, so the choice of models names each.
+    assert f"{title} {name}" in text_of(blank)
     assert title in text
     assert "Not scored" not in text
     assert "Withheld" not in text

@@ -31,7 +31,7 @@ def test_the_page_says_what_the_stored_results_hold(site, clinician, store):
     assert "Heart failure answered yes · I50.9" in text
     assert f"{risk['risk'] * 100:.0f} in 100 Death within {risk['years']:g} years" in text
     assert f"Probably between {health['lower']:.0f} and {health['upper']:.0f}" in text
-    assert f"{age['value']:.0f} years, at age 78" in text
+    assert f"{age['value']:.0f} years, at age 75" in text
     assert f"Glucose +{age['details']['contributions']['glucose']:.1f}" in text
     assert f"Frail {results['gom-whs-high']['memberships']['frail']:.0%}" in text
     assert text.count("not a diagnosis") == 1
@@ -110,7 +110,7 @@ def test_scores_outlive_their_model(start, store, home):
 def test_any_id_reaches_its_page_and_stays_text(clinician, store, patient_id):
     page = clinician.follow(clinician.post("/assess", full_form(store, patient_id=patient_id)))
 
-    assert f"Patient {patient_id} Female, aged 78" in text_of(page)
+    assert f"Patient {patient_id} Female, aged 75" in text_of(page)
     assert "<script>alert" not in page.text
 
 
