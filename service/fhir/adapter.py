@@ -1,5 +1,6 @@
 """Read a patient's resources and have them assessed: the step that $score and CDS Hooks share."""
 
+import gc
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -35,22 +36,37 @@ class Adapter:
         self._one_at_a_time = CapacityLimiter(1)
 
     async def off_the_loop(self, work: Callable[[], Value]) -> Value:
-        return await to_thread.run_sync(work, limiter=self._one_at_a_time)
+        return await to_thread.run_sync(_uncollected, work, limiter=self._one_at_a_time)
 
     def frailty_models(self) -> list[Model]:
         return self._services.assessor.models(self._services.settings.frailty_models)
 
     def prepare(self, entries: Sequence[Entry], as_of: date, asked: Sequence[str] = ()) -> Prepared:
-        """With no model asked for, the frailty models always run, to say why they give no class."""
+        """With no model asked for, the frailty models always run, to say why they give no class.
+
+        Afterwards the entries only name their resources, and the Patient alone keeps its content.
+        """
         services = self._services
         models, published = services.assessor.models(asked), services.registry.store.names()
         always = [] if asked else self.frailty_models()
         models = list(dict.fromkeys([*models, *always]))
         reader = Reader(models, self.settings, services.code_map, published)
         extract = reader.read(Chart(entries), as_of)
+        for entry in entries:
+            if entry is not extract.chart.patient:
+                del entry.resource
         if not asked:
             models = [m for m in models if m in always or extract.record.holds_something_for(m)]
         return Prepared(extract, [model.reference for model in models], always)
+
+
+def _uncollected(work: Callable[[], Value]) -> Value:
+    """A Bundle is many short-lived objects and no cycle, so the collector would walk it in vain."""
+    gc.disable()
+    try:
+        return work()
+    finally:
+        gc.enable()
 
 
 def adapter_of(request: HTTPConnection) -> Adapter:

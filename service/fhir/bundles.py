@@ -65,8 +65,8 @@ def entries_of(bundle: Element, path: str = "Bundle", depth: int = 0) -> Iterato
             raise IncompleteError(f"{place} reports a failed search or read: repeat it.")
         if resource.get("resourceType") == "Bundle":
             yield from entries_of(resource, f"{place}.resource", depth + 1)
-        elif text(resource, "resourceType"):
-            yield Entry(resource, place, text(entry, "fullUrl"))
+        elif (found := Entry(resource, place, text(entry, "fullUrl"))).type:
+            yield found
         else:
             raise GeroscoreError(f"{place} needs a resource, with its resourceType.")
 

@@ -9,7 +9,7 @@ from scoring.families.mfi.code_book import Entry
 from scoring.families.mfi.parameters import Parameters
 from scoring.model import Model
 from scoring.spelling import is_missing
-from service.fhir.elements import TERMINOLOGY
+from service.fhir.elements import LONGEST_TEXT, TERMINOLOGY
 
 # In order of preference, where the models can read several.
 _URIS = {
@@ -28,7 +28,6 @@ _SYSTEMS = {uri: system for system, uris in _URIS.items() for uri in uris}
 _ICD = ("icd10cm", "icd10", "icd9cm")
 _PREFERENCE = {system: rank for rank, system in enumerate(_URIS)}
 _NO_CODE = (f"{TERMINOLOGY}/data-absent-reason", f"{TERMINOLOGY}/v3-NullFlavor")
-_LONGEST_TEXT = 256
 
 
 class CodeReaders:
@@ -53,8 +52,8 @@ class CodeReaders:
             if is_missing(written) or uri in _NO_CODE:
                 continue
             # With no system, a local code could pass for an ICD code of the same shape.
-            system = _SYSTEMS.get(uri) or (uri[:_LONGEST_TEXT] if ":" in uri else "unstated")
-            written = written[:_LONGEST_TEXT]
+            system = _SYSTEMS.get(uri) or (uri[:LONGEST_TEXT] if ":" in uri else "unstated")
+            written = written[:LONGEST_TEXT]
             # An ICD code may be an expression of several, with spaces between them.
             parts = written.split() if system in _ICD else [written]
             by_system.setdefault(system, []).extend(Code(system, part) for part in parts)

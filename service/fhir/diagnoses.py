@@ -14,7 +14,7 @@ from scoring.records import Diagnosis
 from service.fhir.bundles import Entry
 from service.fhir.chart import CLAIM_TYPES, DIAGNOSIS_TYPES, Chart
 from service.fhir.concepts import CodeReaders
-from service.fhir.elements import Element, child, children, codes, codings, text, when
+from service.fhir.elements import LONGEST_TEXT, Element, child, children, codes, codings, text, when
 from service.fhir.latest import Latest
 from service.fhir.settings import FhirSettings
 from service.fhir.visits import Visit, Visits
@@ -153,7 +153,7 @@ class History:
             return self._codes(child(diagnosis, "diagnosisCodeableConcept"), claim)
         if condition := self._chart.resolve(reference, claim, "Condition"):
             return self._condition_codes(condition)
-        cited = f"cited {text(reference, 'reference')[:256] or claim.path}"
+        cited = f"cited {text(reference, 'reference')[:LONGEST_TEXT] or claim.path}"
         return [self._doubt(claim, cited, "A claim cites a Condition that was not sent.")]
 
     def _doubt(self, entry: Entry, what: str, sentence: str) -> Code:

@@ -3,6 +3,7 @@
 import calendar
 import re
 from datetime import UTC, date, datetime
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 Element = dict[str, Any]
@@ -11,6 +12,7 @@ UCUM = "http://unitsofmeasure.org"
 TERMINOLOGY = "http://terminology.hl7.org/CodeSystem"
 # Names, not addresses, so that they are the same on every site and behind any proxy.
 OURS = "urn:geroscore"
+LONGEST_TEXT = 256  # of a code, a unit or a value
 _PARTIAL_DATE = re.compile(r"(\d{4})(?:-(\d\d))?", re.ASCII)
 
 
@@ -43,10 +45,12 @@ def text(element: Element, name: str) -> str:
 
 def codings(concept: Element) -> list[tuple[str, str]]:
     """The system and code of each coding that has a code."""
-    if not concept:
-        return []
-    found = children(concept, "coding")
-    return [(text(coding, "system"), code) for coding in found if (code := text(coding, "code"))]
+    found = []
+    if type(listed := concept.get("coding")) is list:
+        for coding in listed:
+            if type(coding) is dict and (code := text(coding, "code")):
+                found.append((text(coding, "system"), code))
+    return found
 
 
 def codes(*concepts: Element) -> set[str]:
@@ -56,6 +60,8 @@ def codes(*concepts: Element) -> set[str]:
 def when(element: Element, *names: str) -> When | None:
     """The first of these elements that holds a date, or a Period with a start."""
     for name in names:
+        if name not in element:
+            continue
         if written := text(element, name) or text(child(element, name), "start"):
             try:
                 return _parse(written)
@@ -64,6 +70,7 @@ def when(element: Element, *names: str) -> When | None:
     return None
 
 
+@lru_cache(maxsize=64)  # the resources of one visit share their times
 def _parse(written: str) -> When:
     if len(written) < 8 and (partial := _PARTIAL_DATE.fullmatch(written)):
         year, month = int(partial[1]), int(partial[2] or 12)

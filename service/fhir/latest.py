@@ -12,11 +12,10 @@ from scoring.model import Model
 from scoring.records import Value
 from service.fhir.bundles import Entry
 from service.fhir.chart import Ledger
-from service.fhir.elements import UCUM, Element, When, text
+from service.fhir.elements import LONGEST_TEXT, UCUM, Element, When, text
 
 Declarations = dict[str, list[Input]]
 UNREADABLE = "(unreadable)"  # fails every input's check
-_LONGEST_TEXT = 256
 
 
 class Sent(NamedTuple):
@@ -66,7 +65,7 @@ def sent_quantity(quantity: Element) -> Sent | None:
     is_ucum = text(quantity, "system") in ("", UCUM)
     unit = (is_ucum and text(quantity, "code")) or text(quantity, "unit") or text(quantity, "code")
     # An annotation, as in {cells}/uL, has no meaning in UCUM.
-    before, _, rest = unit[:_LONGEST_TEXT].partition("{")
+    before, _, rest = unit[:LONGEST_TEXT].partition("{")
     unit = before + rest.partition("}")[2]
     if type(number) not in (int, float):
         return Sent(UNREADABLE)
@@ -77,7 +76,7 @@ def sent_quantity(quantity: Element) -> Sent | None:
 def sent_primitive(element: Element) -> Sent | None:
     for name in ("valueBoolean", "valueInteger", "valueDecimal", "valueString"):
         if isinstance(value := element.get(name), str | int | float):
-            return Sent(value if len(str(value)) <= _LONGEST_TEXT else UNREADABLE)
+            return Sent(value if len(str(value)) <= LONGEST_TEXT else UNREADABLE)
     return None
 
 

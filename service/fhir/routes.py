@@ -16,7 +16,7 @@ from service.fhir.parameters import call_of, patient_id_of
 from service.fhir.questionnaires import questionnaire_id, questionnaire_of, questions_of
 from service.http.bodies import media_type_of, parse_json
 from service.http.problems import Problem
-from service.scores.routes import idempotency_of
+from service.scores.routes import IDEMPOTENCY_KEY, idempotency_of
 
 PREFIX = "/fhir"
 router = guarded_router(prefix=PREFIX, tags=["FHIR"], default_response_class=FhirJson)
@@ -38,6 +38,7 @@ _SCORE_REQUEST = {
     "parameters": [
         {"name": "model", "in": "query", "schema": {"type": "string"}, "example": "mfi-nhanes"},
         {"name": "asOf", "in": "query", "schema": {"type": "string", "format": "date"}},
+        IDEMPOTENCY_KEY,
     ],
 }
 

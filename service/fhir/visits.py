@@ -1,6 +1,5 @@
 """The date and setting of a diagnosis: from its Encounter, or else from its claim."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
 from typing import NamedTuple
@@ -62,24 +61,29 @@ class Visits:
         return self._read[encounter]
 
     def referenced(self, references: Iterable[Element], source: Entry) -> list[Visit]:
-        found = (self._chart.resolve(each, source, "Encounter") for each in references)
-        return list(dict.fromkeys(filter(None, map(self.of_encounter, filter(None, found)))))
+        visits: dict[Visit, None] = {}
+        for reference in references:
+            encounter = self._chart.resolve(reference, source, "Encounter")
+            if encounter and (visit := self.of_encounter(encounter)):
+                visits[visit] = None
+        return list(visits)
 
     def of_claim(self, claim: Entry) -> ClaimVisits:
         if claim not in self._claims:
-            items, citing = children(claim.resource, "item"), defaultdict(list)
-            for item in items:
-                for sequence in _sequences(item):
-                    citing[sequence].append(item)
-            self._claims[claim] = ClaimVisits(
-                whole=self._encounters_of(claim, items) or [self._as_billed(claim, items)],
-                by_diagnosis={n: self._encounters_of(claim, own) for n, own in citing.items()},
-            )
+            self._claims[claim] = self._read_claim(claim)
         return self._claims[claim]
 
-    def _encounters_of(self, claim: Entry, items: Sequence[Element]) -> list[Visit]:
-        cited = (each for item in items for each in children(item, "encounter"))
-        return self.referenced(cited, claim)
+    def _read_claim(self, claim: Entry) -> ClaimVisits:
+        items = children(claim.resource, "item")
+        whole: dict[Visit, None] = {}
+        citing: dict[int, dict[Visit, None]] = {}
+        for item in items:
+            visits = dict.fromkeys(self.referenced(children(item, "encounter"), claim))
+            whole |= visits
+            for sequence in _sequences(item):
+                citing.setdefault(sequence, {}).update(visits)
+        by_diagnosis = {sequence: list(visits) for sequence, visits in citing.items()}
+        return ClaimVisits(list(whole) or [self._as_billed(claim, items)], by_diagnosis)
 
     def _as_billed(self, claim: Entry, items: Sequence[Element]) -> Visit:
         """`created` is when the bill was written, and is never the date of the visit."""
