@@ -45,8 +45,9 @@ SYSTEM_LABELS: dict[System, str] = {
 }
 ICD10_EDITIONS: tuple[System, ...] = ("icd10", "icd10cm")
 
-# An I or an O in the third place is a mistyped digit.
-_ICD10 = re.compile(r"(?:[A-Z][0-9][0-9A-HJ-NP-Z]|QA[0-9])\.?[0-9A-Z]{0,4}")
+# A letter in the third place is given out from A, as in C4A and C7B. A later one is a mistyped
+# digit or an abbreviation, such as T2DM, which must not pass for a code that is no deficit.
+_ICD10 = re.compile(r"(?:[A-Z][0-9][0-9A-C]|QA[0-9])\.?[0-9A-Z]{0,4}")
 _SHAPES: dict[System, re.Pattern[str]] = {
     "icd9cm": re.compile(r"(?!000)[0-9V]\d\d\.?\d{0,2}|E(?:0[0-3]|[89]\d)\d\.?\d?", re.ASCII),
     "icd10": _ICD10,

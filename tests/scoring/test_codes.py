@@ -35,6 +35,8 @@ def test_category(system, text, category, dotted):
         (None, "E8889", Unreadable.AMBIGUOUS),
         (None, "V45.81", Unreadable.AMBIGUOUS),
         (None, "NOTACODE", Unreadable.MALFORMED),
+        (None, "T2DM", Unreadable.MALFORMED),
+        ("icd10cm", "H1N1", Unreadable.MALFORMED),
         ("icd9cm", "I50.9", Unreadable.MALFORMED),
         ("icd9cm", "E119", Unreadable.MALFORMED),
         ("icd10", "4280", Unreadable.MALFORMED),
