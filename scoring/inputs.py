@@ -36,6 +36,11 @@ class Unit(Frozen):
     offset: float = 0
     spellings: tuple[str, ...] = ()
 
+    @property
+    def in_words(self) -> str:
+        """Few readers know UCUM's code for years."""
+        return "years" if self.code == "a" else self.code
+
 
 class Measurement(Frozen):
     """A number. `units` lists those it takes, the canonical one first; a plain number has none."""
@@ -61,7 +66,8 @@ class Measurement(Frozen):
         others = " or ".join(unit.code for unit in self.units[1:])
         bounded = self.minimum is not None and self.maximum is not None
         span = f"{self.minimum:g} to {self.maximum:g}" if bounded else "a number"
-        return f"{span} {self.unit or ''}{f' (also {others})' if others else ''}".strip()
+        unit = self.units[0].in_words if self.units else ""
+        return f"{span} {unit}{f' (also {others})' if others else ''}".strip()
 
     @cached_property
     def bounds(self) -> tuple[float, float]:
@@ -105,7 +111,7 @@ class Measurement(Frozen):
         canonical = value * sent.factor + sent.offset if abs(value) < 1e300 else math.inf
         if not lowest <= canonical <= highest:
             low, high = ((bound - sent.offset) / sent.factor for bound in self.bounds)
-            plausible = f"{low:.6g} to {high:.6g} {sent.code}".strip()
+            plausible = f"{low:.6g} to {high:.6g} {sent.in_words}".strip()
             raise InputError(self.name, f"is outside the plausible range, {plausible}")
         return self._apply_detection_limit(canonical, comparator)
 
