@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, TypeVar
 
-from pydantic import BeforeValidator, Field, FilePath, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, FilePath, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from models_store.home import home_folder
@@ -31,6 +31,12 @@ def _split(value: object) -> object:
     return split_names([value]) if isinstance(value, str) else value
 
 
+def _with_scheme(url: str) -> str:
+    if not url.lower().startswith(("http://", "https://")):
+        raise ValueError("must start with https:// or http://")
+    return url
+
+
 CommaSeparated = Annotated[tuple[str, ...], NoDecode, BeforeValidator(_split)]
 
 
@@ -48,7 +54,7 @@ class Settings(FromEnvironment):
         default_factory=home_folder
     )
     database_url: SecretStr | None = None
-    public_url: str | None = None
+    public_url: Annotated[str, AfterValidator(_with_scheme)] | None = None
     panel: CommaSeparated = DEFAULT_PANEL
     frailty_models: CommaSeparated = ("mfi-nhanes",)
     code_map: FilePath | None = None

@@ -1,6 +1,8 @@
 import json
 import logging
 import re
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -9,6 +11,7 @@ import httpx2
 import pytest
 
 from benchmarks.server import running_server
+from models_store.store import Store
 from service.http.logs import JsonLines
 from tests.service.site import score_request
 from tests.support import publish_copy
@@ -99,11 +102,23 @@ def test_a_backup_taken_while_serving_restores_whole(home, store, geroscore, tmp
         assert client.get("/v1/models/mine").json()["checksum"] == checksum
 
 
+def test_a_backup_takes_more_versions_than_files_may_be_open(home, store, geroscore, tmp_path):
+    for _ in range(40):
+        publish_copy(store, "mine")
+    geroscore("keys", "create", "ward", "--role", "ehr")
+    command = "ulimit -n 64 && exec $0 -m geroscore backup copy"
+
+    subprocess.run(["sh", "-c", command, sys.executable], cwd=tmp_path, check=True)
+
+    assert Store(tmp_path / "copy").open("mine@40").manifest.version == 40
+
+
 @pytest.mark.parametrize(
     ("variable", "value", "says"),
     [
         ("GEROSCORE_PANEL", "phenoage,nothing", "GEROSCORE_PANEL names nothing"),
         ("GEROSCORE_FRAILTY_MODELS", "gom-whs-high", "not an mfi model"),
+        ("GEROSCORE_PUBLIC_URL", "scores.example", "must start with https://"),
         ("GEROSCORE_REQUESTS_PER_SECOND", "many", "requests_per_second"),
     ],
 )
