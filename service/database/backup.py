@@ -32,19 +32,24 @@ def _copy(database: Database, home: Path, draft: Path) -> None:
             audit(connection, COMMAND_LINE, "site.back_up")
             snapshot.execute("BEGIN")
             snapshot.execute("SELECT count(*) FROM keys").fetchall()
-            files = _open_files(home, held)
+            # Versions never change, and a site may have more than it can hold open.
+            versions = set(home.glob("models/*/[1-9]*"))
+            files = _open_files(home, held, but_in=versions)
         with closing(sqlite3.connect(draft / SQLITE_FILE)) as copy:
             snapshot.backup(copy)
+        for version in versions:
+            shutil.copytree(version, draft / version.relative_to(home))
         for name, source in files.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             with (draft / name).open("wb") as file:
                 shutil.copyfileobj(source, file)
 
 
-def _open_files(home: Path, held: ExitStack) -> dict[Path, BinaryIO]:
+def _open_files(home: Path, held: ExitStack, but_in: set[Path]) -> dict[Path, BinaryIO]:
     files: dict[Path, BinaryIO] = {}
     for path in home.glob("*/**/*"):
         # A file that has just gone was a draft, or the upload of a batch that had ended.
         with suppress(FileNotFoundError, IsADirectoryError):
-            files[path.relative_to(home)] = held.enter_context(path.open("rb"))
+            if path.parent not in but_in:
+                files[path.relative_to(home)] = held.enter_context(path.open("rb"))
     return files
