@@ -123,6 +123,21 @@ def test_one_more_diagnosis_never_lowers_the_index(name, history, line):
         assert after["class"] != "fit"
 
 
+@seeded
+@given(data=st.data())
+def test_one_more_yes_never_lowers_the_index(data):
+    model = MODELS["mfi-nhanes"]
+    record = data.draw(records(model))
+    before = score_one(model, record.inputs, record.diagnoses)
+
+    for name in set(model.input_names) - {"age", "sex"}:
+        after = score_one(model, record.inputs | {name: "yes"}, record.diagnoses)
+        if before["status"] == after["status"] == "scored":
+            assert after["value"] >= before["value"]
+        else:
+            assert after["class"] != "fit"
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_age_and_sex_alone_are_never_scored(name):
     assert score_one(MODELS[name], {"age": 80, "sex": "male"})["status"] == "withheld"
