@@ -22,7 +22,7 @@ from scoring.tables.options import TableOptions
 
 @dataclass(frozen=True)
 class DiagnosesTable:
-    """`person_of_id` numbers a column `id`. `notes` are for the user, and hold only counts."""
+    """`person_of_id` numbers a column `id`. `notes` are for the user, and hold no values."""
 
     person_of_id: pl.Expr
     lines: LineStore
@@ -48,7 +48,8 @@ class DiagnosesTable:
         """
         readers = [] if options.prefiltered else _readers(models, rule)
         table = open_table(path, options)
-        layout = plan_diagnoses(table.collect_schema().names(), options)
+        headers = table.collect_schema().names()
+        layout = plan_diagnoses(headers, options)
         for reader in readers:
             checks.require_columns(layout, reader)
         people = _people(assessments)
@@ -56,12 +57,16 @@ class DiagnosesTable:
         person_of_id = pl.col("id").cast(pl.Enum(people["id"]), strict=False).to_physical()
         scan = scan_diagnoses(table, layout, options, person_of_id, len(people))
         checks.require_ids_to_meet(scan, people["id"], options.complete_history)
+        checks.require_every_id(scan, assessments)
         if layout.system is None and options.system is None:
             checks.require_a_system(scan)
         for reader in readers:
             checks.require_settings(scan, reader)
             checks.require_a_line_in_window(scan, people, reader)
-        notes = tuple(checks.remarks(scan, options.complete_history))
+        notes = (
+            *checks.unread_codes(layout, headers),
+            *checks.remarks(scan, options.complete_history),
+        )
         return cls(person_of_id, scan.lines, scan.vocabulary, options, code_map, notes)
 
     def of(self, ids: pl.Series) -> Diagnoses:

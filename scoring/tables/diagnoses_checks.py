@@ -1,6 +1,7 @@
 """Faults of a diagnoses table as a whole, which would otherwise make everyone look well."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,11 @@ from scoring.codes import NEEDS_SYSTEM, Unreadable, read_code
 from scoring.diagnoses import NO_SETTING
 from scoring.errors import TableError
 from scoring.families.mfi import Rule
+from scoring.spelling import listed
 from scoring.tables.diagnoses_layout import DiagnosesLayout
 from scoring.tables.diagnoses_scan import Scan
 
+_NAMES_CODES = re.compile("diag|dx|icd|code", re.IGNORECASE)
 _OR_PREFILTERED = "or, if every line qualifies, set the prefiltered option"
 
 
@@ -48,6 +51,15 @@ def require_ids_to_meet(scan: Scan, ids: pl.Series, complete_history: bool) -> N
                 "(leading zeros, letter case or a final .0), so they would count as having no "
                 "diagnosis. Write the ids alike in both tables."
             )
+
+
+def require_every_id(scan: Scan, assessments: pl.LazyFrame) -> None:
+    """A people table that is its own diagnoses table reports its rows with no id as invalid."""
+    if scan.stray_ids.has_nulls() and not assessments.select("id").null_count().collect().item():
+        raise TableError(
+            "Some rows of the diagnoses table have no id, so their codes would be lost. Write the "
+            "id on every row, also where cells are merged, or remove those rows."
+        )
 
 
 def _loosely(ids: pl.Series) -> pl.Series:
@@ -95,6 +107,15 @@ def require_a_line_in_window(scan: Scan, people: pl.DataFrame, reader: Reader) -
         f"lines are dated {min(held)} to {max(held)}. Set as_of to the date of the assessment; "
         "it is today unless you give it."
     )
+
+
+def unread_codes(layout: DiagnosesLayout, headers: Sequence[str]) -> Iterator[str]:
+    read = {layout.id, *layout.codes}
+    if unread := [h for h in headers if h not in read and _NAMES_CODES.search(h)]:
+        yield (
+            f"Not read as diagnosis codes: {listed(unread)}. "
+            "Name each column that holds codes dx1, dx2 and so on."
+        )
 
 
 def remarks(scan: Scan, complete_history: bool) -> Iterator[str]:

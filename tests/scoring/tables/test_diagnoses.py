@@ -48,6 +48,18 @@ def test_no_line_is_unknown_unless_the_history_is_complete(open_job):
     assert values(open_job(claims, complete_history=True)) == [0.2, 0]
 
 
+def test_an_id_written_once_for_several_rows_is_refused(open_job):
+    with pytest.raises(TableError, match="id on every row"):
+        open_job(f"{LONG}a,J06,{STAY}\n,I50,{STAY}\nb,J06,{STAY}\n")
+    own = f"{LONG}a,I50,{STAY}\n,I50,{STAY}\n"
+    assert results(open_job(own, own))["status"].to_list() == ["scored", "invalid"]
+
+
+def test_a_column_that_may_hold_codes_is_not_passed_over_in_silence(open_job):
+    job = open_job(f"id,Primary diagnosis,dx2,ward,date,setting\na,I50,J06,5,{STAY}\n")
+    assert "Not read as diagnosis codes: Primary diagnosis." in " ".join(job.notes)
+
+
 def test_ids_and_codes_are_kept_as_written(open_job):
     claims = f"{LONG}007,01882,{STAY}\n7,1882,{STAY}\n"
     assert values(open_job(claims, "id\n007\n7\n", system="icd9cm")) == [0, 0.2]
