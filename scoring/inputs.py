@@ -92,7 +92,8 @@ class Measurement(Frozen):
         if not self.units:
             raise InputError(self.name, "is a plain number and takes no unit")
         problem = "has a unit that cannot be converted" if text else "needs a unit"
-        raise InputError(self.name, f"{problem}: use {' or '.join(u.code for u in self.units)}")
+        allowed = " or ".join(unit.in_words for unit in self.units)
+        raise InputError(self.name, f"{problem}: use {allowed}")
 
     def read(self, value: str | float | bool, unit: str | None = None) -> Reading:
         """Check a number, or text such as `4.2 g/dL` or `<0.03`, and convert it."""

@@ -50,6 +50,7 @@ def test_a_quantity_is_converted_by_the_unit_sent(name, value, unit, canonical):
         ("crp", ">20", "mg/dL", "is a bound"),
         ("age", "seventy", None, "must be a number"),
         ("age", "7 5", None, "must be a number"),
+        ("age", 900, "months", "use years"),
         ("age", 750, None, "plausible range, 18 to 122 years"),
         ("age", math.nan, None, "plausible range"),
         ("age", 10**400, None, "plausible range"),
