@@ -6,13 +6,13 @@ from contextlib import contextmanager
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 from itertools import pairwise
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import polars as pl
 from pydantic import ValidationError
 
 from scoring.catalogue import CATALOGUE
-from scoring.errors import describe_faults
+from scoring.errors import InputError, describe_faults
 from scoring.inputs import Input, Item, Level, Measurement, Unit
 from scoring.spelling import NO, YES, answer_key, is_missing, name_key
 from scoring.tables.layout import find_column, header_keys, split_header
@@ -22,6 +22,7 @@ from training.recipe import Answer, Declaration
 # "either" is for predictors, which need no order: the cells say which kind each is.
 Undeclared = Literal["item", "measurement", "either"]
 MAX_UNDECLARED_LEVELS = 12
+Entry = TypeVar("Entry")
 
 
 def matches(name: str, pattern: str) -> bool:
@@ -30,6 +31,28 @@ def matches(name: str, pattern: str) -> bool:
         " " in pattern and name_key(name) in header_keys(pattern)
     )
     return is_header or fnmatchcase(name_key(name), name_key(pattern))
+
+
+def by_pattern(
+    key: str, entries: Mapping[str, Entry], names: Sequence[str], noun: str
+) -> dict[str, Entry]:
+    """Each name that a pattern under the recipe's `key` matches, with the last match's entry."""
+    found: dict[str, Entry] = {}
+    for pattern, entry in entries.items():
+        if not (matched := [name for name in names if matches(name, pattern)]):
+            raise RecipeError(f"{key}: {pattern} matches no {noun}.")
+        found |= dict.fromkeys(matched, entry)
+    return found
+
+
+def level_of(key: str, declared: Input, answer: Answer) -> int:
+    """The level that the recipe's `key` names by its name or its code."""
+    if not isinstance(declared, Item):
+        raise RecipeError(f"{key}: {declared.name} is a measurement, and has no levels.")
+    try:
+        return int(declared.read(answer).value)
+    except (InputError, ValueError):  # the second is for a code that means no answer
+        raise RecipeError(f"{key}: the levels of {declared.name} are {declared.takes}.") from None
 
 
 def names_of(headers: Sequence[str]) -> list[str]:

@@ -11,7 +11,7 @@ from scoring.cohort import Cohort
 from scoring.inputs import Input, Item
 from scoring.types import Floats
 
-_UNSEEN_TAIL = 0.001
+UNSEEN_TAIL = 0.001
 
 
 def distributions_of(inputs: Sequence[Input], cohort: Cohort) -> dict[str, Distribution]:
@@ -49,7 +49,7 @@ def _distribution(declared: Input, known: Floats, missing_share: float) -> Distr
     else:
         cuts = tuple(np.unique(np.quantile(known, np.arange(1, 10) / 10)).tolist())
         counts = np.bincount(np.searchsorted(cuts, known), minlength=len(cuts) + 1)
-        low, high = np.quantile(known, [_UNSEEN_TAIL, 1 - _UNSEEN_TAIL]).tolist()
+        low, high = np.quantile(known, [UNSEEN_TAIL, 1 - UNSEEN_TAIL]).tolist()
         # Ages are mostly recorded in whole years, so the last one runs to the next birthday.
         if declared.name == "age":
             low, high = math.floor(low), math.floor(high) + 0.99

@@ -65,7 +65,7 @@ def train(path: Path, store: Store, progress: Progress) -> Artefact:
     provenance = Provenance(
         created=datetime.now(UTC).replace(microsecond=0),
         recipe=text,
-        data_sha256={file.name: _file_sha256(file) for file in files.named},
+        data_sha256={name: _file_sha256(file) for name, file in files.by_name().items()},
         seed=recipe.seed,
         libraries=_library_versions(),
     )

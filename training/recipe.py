@@ -1,9 +1,11 @@
 """The recipe keys that all families share. Each family's `Recipe` adds its own."""
 
+import os
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, ValidationInfo
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo
 
 from models_store.manifest import ModelName
 from scoring.families import FamilyName
@@ -18,6 +20,15 @@ class RecipeFiles:
         self.folder = folder
         self.named: list[Path] = []
 
+    def by_name(self) -> dict[str, Path]:
+        """Files that share a name are told apart by their paths."""
+        files = list(dict.fromkeys(self.named))
+        counts = Counter(file.name for file in files)
+        return {
+            file.name if counts[file.name] == 1 else os.path.relpath(file, self.folder): file
+            for file in files
+        }
+
 
 def _beside_recipe(path: Path, info: ValidationInfo) -> Path:
     assert isinstance(info.context, RecipeFiles)
@@ -29,6 +40,7 @@ def _beside_recipe(path: Path, info: ValidationInfo) -> Path:
 
 
 RecipePath = Annotated[Path, AfterValidator(_beside_recipe)]
+ONE_OR_SEVERAL = BeforeValidator(lambda value: value if isinstance(value, list) else [value])
 Answer = bool | int | float | str
 
 

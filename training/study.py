@@ -90,13 +90,13 @@ class Study:
         return rows_where(self.table, key, sql, self.notation.decimals).to_numpy()
 
     def text(self, key: str, name: str) -> pl.Series:
-        column = self._declaration(name).column or name
+        column = self.own_declaration(name).column or name
         if (header := find_column(self.table.columns, column)) is None:
             raise RecipeError(f"{key}: the table has no column {column}.")
         return self.table[header]
 
     def numbers(self, key: str, name: str) -> Floats:
-        return self.read(key, declared_measurement(name, self._declaration(name), None))
+        return self.read(key, declared_measurement(name, self.own_declaration(name), None))
 
     def times(self, key: str, name: str) -> Floats:
         """Lengths of follow-up."""
@@ -110,7 +110,7 @@ class Study:
 
     def flags(self, key: str, name: str) -> Floats:
         """A yes/no column as 1, 0 and NaN. Of two declared levels, the worse one is yes."""
-        declaration = self._declaration(name)
+        declaration = self.own_declaration(name)
         levels = declaration.levels or ("no", "yes")
         if len(levels) != 2 or answer_key(list(levels)[1]) in NO:
             raise RecipeError(
@@ -128,7 +128,7 @@ class Study:
         _refuse(self.table, [Note(note.rows, f"{key}: {note.text}") for note in column.notes])
         return column.values
 
-    def _declaration(self, name: str) -> Declaration:
+    def own_declaration(self, name: str) -> Declaration:
         """Only its own: the missing codes of `"*"` must not blank a follow-up of 9 years."""
         own = {key: entry for key, entry in self.declare.items() if name_key(key) == name_key(name)}
         return declaration_of(name, own)

@@ -13,7 +13,7 @@ from training.bioage.kdm import KdmFit
 from training.bioage.multivariate import DistanceFit
 from training.bioage.pca import PcaFit
 from training.bioage.recipe import Recipe
-from training.bioage.validation import YEARS_PER_HAZARD_RATIO, Findings, HazardRatio, Prognosis
+from training.bioage.validation import YEARS_PER_HAZARD_RATIO, Findings, Prognosis
 
 _TITLES = {
     "pca": "Biological age by principal components",
@@ -102,12 +102,6 @@ def cautions_of(recipe: Recipe, fits: Sequence[StratumFit]) -> list[str]:
     ]
 
 
-def interval_text(ratio: HazardRatio) -> str:
-    if math.isnan(ratio.estimate):
-        return "not estimable"
-    return f"{ratio.estimate:.2f} ({ratio.lower:.2f} to {ratio.upper:.2f})"
-
-
 def step_text(in_years: bool) -> str:
     return f"{YEARS_PER_HAZARD_RATIO} years" if in_years else "unit"
 
@@ -130,7 +124,7 @@ def _prognosis_line(prognosis: Prognosis, in_years: bool) -> str:
         f"For {prognosis.outcome}, {ages} ({prognosis.people:,} people, {prognosis.events:,} "
         f"events): C-index {prognosis.c_index:.3f}, {verdict} age alone "
         f"({prognosis.c_index_of_age:.3f}). Hazard ratio per {step_text(in_years)} at the same "
-        f"age and sex: {interval_text(prognosis.hazard_ratio_given_age_and_sex)}."
+        f"age and sex: {prognosis.hazard_ratio_given_age_and_sex}."
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from scoring.inputs import Input, Measurement
-from training.bioage.card import interval_text, step_text
+from training.bioage.card import step_text
 from training.bioage.fitting import StratumFit
 from training.bioage.formulas import equation_blocks
 from training.bioage.pca import Components, PcaFit
@@ -158,9 +158,9 @@ def _prognoses(held_out: HeldOut, findings: Findings) -> list[Block]:
         (
             p.outcome,
             p.ages,
-            interval_text(p.hazard_ratio),
-            interval_text(p.hazard_ratio_of_age),
-            interval_text(p.hazard_ratio_given_age_and_sex),
+            str(p.hazard_ratio),
+            str(p.hazard_ratio_of_age),
+            str(p.hazard_ratio_given_age_and_sex),
         )
         for p in findings.prognoses
     ]

@@ -13,7 +13,7 @@ from scoring.inputs import Item
 from scoring.spelling import name_key
 from scoring.types import Bools, Floats, Ints
 from training.bioage.recipe import Recipe
-from training.declarations import matches
+from training.declarations import by_pattern
 from training.errors import CalibrationError, RecipeError
 from training.study import Study
 
@@ -101,12 +101,7 @@ def candidates_of(recipe: Recipe, study: Study) -> tuple[str, ...]:
 
 
 def transforms_of(recipe: Recipe, names: Sequence[str]) -> dict[str, Transform]:
-    transforms: dict[str, Transform] = {}
-    for pattern, transform in recipe.transform.items():
-        if not (found := [name for name in names if matches(name, pattern)]):
-            raise RecipeError(f"transform.{pattern}: matches no marker.")
-        transforms |= dict.fromkeys(found, transform)
-    return transforms
+    return by_pattern("transform", recipe.transform, names, "marker")
 
 
 def sample_of(recipe: Recipe, study: Study) -> Sample:

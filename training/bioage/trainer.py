@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from scoring.catalogue import DEMOGRAPHICS, SEX
+from scoring.catalogue import DEMOGRAPHICS, SEX, Sex
 from scoring.cohort import Cohort
 from scoring.families.bioage import Parameters, score
-from scoring.families.bioage.parameters import Sex, rows_of
+from scoring.families.bioage.parameters import rows_of
+from scoring.tables.people import ROW
 from scoring.types import Floats
 from training.bioage.card import card_of, cautions_of
 from training.bioage.fitting import Strata, StratumFit, fit_strata, parameters_of
@@ -113,10 +114,15 @@ def _held_out(
     return HeldOut(label, values, age, sex, study.person, follow_up, parameters.in_years)
 
 
-def _later_study(recipe: Recipe, later: Validation, study: Study, parameters: Parameters) -> Study:
+def _later_study(recipe: Recipe, later: Validation, fitted: Study, parameters: Parameters) -> Study:
     needed = {*DEMOGRAPHICS, *parameters.markers}
-    inputs = [declared for declared in study.inputs if declared.name in needed]
+    inputs = [declared for declared in fitted.inputs if declared.name in needed]
     study = load_alike(recipe, inputs, later.data, "validation.where", later.where)
+    if later.data.samefile(recipe.data) and np.isin(study.table[ROW], fitted.table[ROW]).any():
+        raise RecipeError(
+            "validation: some of its rows are also fitted on, which would flatter the model. "
+            "Part them with where and validation.where, or leave it out to cross-validate."
+        )
     if np.isnan(_values(parameters, study.cohort)).all():
         empty = [name for name in study.cohort.names if np.isnan(study.cohort.column(name)).all()]
         cause = f"it has no value of {', '.join(empty)}" if empty else "each lacks a marker"

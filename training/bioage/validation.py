@@ -12,7 +12,7 @@ from scoring.types import Bools, Floats, Ints
 from training.bioage.sample import FEWEST_ROWS, successive_visits
 from training.bioage.screening import correlation
 from training.survival.concordance import c_index
-from training.survival.cox import NotEstimableError, fit_cox
+from training.survival.cox import NotEstimableError, Ratio, fit_cox
 
 # The paper compares ageing rates before 65, from 65 to 75, and after.
 _BAND_EDGES = (0, 45, 65, 75, math.inf)
@@ -53,13 +53,6 @@ class Band:
 
 
 @dataclass(frozen=True)
-class HazardRatio:
-    estimate: float = math.nan
-    lower: float = math.nan
-    upper: float = math.nan
-
-
-@dataclass(frozen=True)
 class Prognosis:
     """Hazard ratios are for five years, or for one unit of a distance."""
 
@@ -69,9 +62,9 @@ class Prognosis:
     events: int
     c_index: float
     c_index_of_age: float
-    hazard_ratio: HazardRatio
-    hazard_ratio_of_age: HazardRatio
-    hazard_ratio_given_age_and_sex: HazardRatio
+    hazard_ratio: Ratio
+    hazard_ratio_of_age: Ratio
+    hazard_ratio_given_age_and_sex: Ratio
 
 
 @dataclass(frozen=True)
@@ -178,10 +171,9 @@ def _prognosis(held_out: HeldOut, outcome: str, ages: str, rows: Bools) -> Progn
     )
 
 
-def _hazard_ratio(time: Floats, event: Bools, *covariates: Floats | Bools) -> HazardRatio:
+def _hazard_ratio(time: Floats, event: Bools, *covariates: Floats | Bools) -> Ratio:
     """Of the first covariate, given the others."""
     try:
-        fit = fit_cox(time, event, np.column_stack(covariates))
+        return fit_cox(time, event, np.column_stack(covariates)).hazard_ratios[0]
     except NotEstimableError:
-        return HazardRatio()
-    return HazardRatio(float(fit.hazard_ratios[0]), float(fit.lower[0]), float(fit.upper[0]))
+        return Ratio()

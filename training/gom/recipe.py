@@ -4,10 +4,8 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
-from scoring.errors import InputError
 from scoring.inputs import Item
-from training.declarations import matches
-from training.errors import RecipeError
+from training.declarations import by_pattern, level_of
 from training.profiles.recipe import ClassCounts, ProfileRecipe, Starts
 from training.recipe import Answer
 
@@ -29,12 +27,12 @@ class Recipe(ProfileRecipe):
     def severe_levels(self, items: tuple[Item, ...]) -> dict[str, tuple[str, ...]]:
         if self.severe is None:
             return {item.name: worst for item in items if (worst := self._worst_levels(item))}
-        severe: dict[str, tuple[str, ...]] = {}
-        for pattern, answers in self.severe.items():
-            if not (found := [item for item in items if matches(item.name, pattern)]):
-                raise RecipeError(f"severe.{pattern}: matches no input.")
-            severe |= {item.name: _levels(item, answers) for item in found}
-        return severe
+        asked = by_pattern("severe", self.severe, [item.name for item in items], "input")
+        return {
+            item.name: tuple(item.level_names[level_of("severe", item, one)] for one in answers)
+            for item in items
+            if (answers := asked.get(item.name)) is not None
+        }
 
     def _worst_levels(self, item: Item) -> tuple[str, ...]:
         """The top quarter of a scale of four or more levels.
@@ -46,10 +44,3 @@ class Recipe(ProfileRecipe):
         if len(names) < 4 or not has_meaning:
             return ()
         return tuple(name for index, name in enumerate(names) if index >= 0.75 * (len(names) - 1))
-
-
-def _levels(item: Item, answers: tuple[Answer, ...]) -> tuple[str, ...]:
-    try:
-        return tuple(item.level_names[int(item.read(answer).value)] for answer in answers)
-    except (InputError, ValueError):  # the second for a missing code, which reads as NaN
-        raise RecipeError(f"severe: the levels of {item.name} are {item.takes}.") from None

@@ -4,15 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from scoring.errors import InputError
 from scoring.families.irt.coding import Coding, Skip
 from scoring.inputs import Input, Item, Measurement
 from scoring.spelling import name_key
 from scoring.types import Floats, Ints
-from training.declarations import matches
+from training.declarations import by_pattern, level_of
 from training.errors import CalibrationError, RecipeError
 from training.irt.recipe import Cut, Recipe, SkipRule
-from training.recipe import Answer
 from training.study import Study
 
 _FEWEST_ANSWERS = 50
@@ -20,15 +18,12 @@ _FEWEST_ANSWERS = 50
 
 def select(key: str, patterns: Sequence[str], names: Sequence[str]) -> list[str]:
     """The items that a recipe key names."""
-    for pattern in patterns:
-        if not any(matches(name, pattern) for name in names):
-            raise RecipeError(f"{key}: {pattern} matches no item of inputs.")
-    return [name for name in names if any(matches(name, pattern) for pattern in patterns)]
+    found = by_pattern(key, dict.fromkeys(patterns), names, "item of inputs")
+    return [name for name in names if name in found]
 
 
 def codings_of(recipe: Recipe, study: Study, items: Sequence[Input]) -> list[Coding]:
-    names = [item.name for item in items]
-    cuts = {name: cut for key, cut in recipe.cuts.items() for name in select("cuts", [key], names)}
+    cuts = by_pattern("cuts", recipe.cuts, [item.name for item in items], "item of inputs")
     codings = []
     for item in items:
         if isinstance(item, Item):
@@ -78,20 +73,11 @@ def skips_of(rule: SkipRule, study: Study, codings: Sequence[Coding]) -> Iterato
     gate = inputs[name_key(rule.when)]
     by_name = {coding.name: coding for coding in codings}
     for name in select("skips.items", rule.items, list(by_name)):
-        level = _level("skips.count_as", inputs[name], rule.count_as)
+        level = level_of("skips.count_as", inputs[name], rule.count_as)
         if by_name[name].categories[level] is None:
             raise RecipeError("skips.count_as: must be a level on the scale.")
-        gate_level = _level("skips.answer", gate, rule.answer)
+        gate_level = level_of("skips.answer", gate, rule.answer)
         yield Skip(gate=gate.name, gate_level=gate_level, item=name, counts_as=level)
-
-
-def _level(key: str, declared: Input, answer: Answer) -> int:
-    if not isinstance(declared, Item):
-        raise RecipeError(f"{key}: {declared.name} is a measurement, and has no levels.")
-    try:
-        return int(declared.read(answer).value)
-    except (InputError, ValueError):  # the second is for a code that means no answer
-        raise RecipeError(f"{key}: for {declared.name}, use one of {declared.takes}.") from None
 
 
 def merge_unseen(coding: Coding, answers: Ints) -> Coding:

@@ -12,9 +12,9 @@ from scoring.families.irt.scorer import anchors_needed
 from scoring.inputs import Input
 from scoring.spelling import answer_key, is_missing, name_key
 from scoring.tables.people import ROW
-from scoring.types import Bools, Ints
+from scoring.types import Bools, Floats, Ints
 from training.calibration import Progress
-from training.declarations import matches
+from training.declarations import declared_item, matches
 from training.errors import CalibrationError, RecipeError
 from training.irt.recipe import Recipe
 from training.irt.recodes import codings_of, merge_unseen, select, skips_of
@@ -46,6 +46,8 @@ class Responses:
 def read_responses(recipe: Recipe, progress: Progress) -> Responses:
     study = _load(recipe, progress)
     wave, wave_names = _waves(study, recipe.wave)
+    if recipe.wave and not all(name.isdecimal() for name in wave_names):
+        progress.say(f"Waves, from first to last: {', '.join(wave_names)}")
     inputs = [entry for entry in study.inputs if entry.name != name_key(recipe.wave or "")]
     codings = codings_of(recipe, study, _items(recipe, inputs))
     skips = tuple(skip for rule in recipe.skips for skip in skips_of(rule, study, codings))
@@ -81,6 +83,9 @@ def _items(recipe: Recipe, inputs: Sequence[Input]) -> list[Input]:
         for entry in inputs
         if entry.name not in DEMOGRAPHICS and any(matches(entry.name, p) for p in recipe.inputs)
     ]
+    events = {name_key(outcome.event) for outcome in recipe.outcomes.values()}
+    if leaked := [item.name for item in items if item.name in events]:
+        raise RecipeError(f"inputs: {leaked[0]} is an outcome, so it cannot be part of the score.")
     if not FEWEST_ITEMS <= len(items) <= MOST_ITEMS:
         raise RecipeError(
             f"inputs: a health score takes {FEWEST_ITEMS} to {MOST_ITEMS} items, not {len(items)}."
@@ -89,21 +94,31 @@ def _items(recipe: Recipe, inputs: Sequence[Input]) -> list[Input]:
 
 
 def _waves(study: Study, column: str | None) -> tuple[Ints, list[str]]:
-    """Each row's wave, counted from 0 in the order of the waves' numbers or names."""
+    """Each row's wave, counted from 0 in the order declared, or else of their numbers or names."""
     if column is None:
         return np.zeros(len(study), np.intp), ["all"]
-    cells = study.text("wave", column).fill_null("")
-    keys = {cell: answer_key(cell) for cell in cells.unique()}
-    if blanks := [cell for cell in keys if is_missing(cell)]:
-        row = study.table[ROW].filter(cells.is_in(blanks))[0]
+    cells, declaration = study.text("wave", column), study.own_declaration(column)
+    if declaration.levels:
+        declared = declared_item(name_key(column), declaration, cells)
+        order, place = list(declared.level_names), study.read("wave", declared)
+    else:
+        order, place = _waves_seen(column, cells.fill_null(""))
+    if (blank := np.isnan(place)).any():
+        row = study.table[ROW][int(blank.argmax())]
         raise RecipeError(f"wave: row {row} has none. Fill it in, or leave it out with where.")
+    held, wave = np.unique(place.astype(np.intp), return_inverse=True)
+    return wave, [order[index] for index in held]
+
+
+def _waves_seen(column: str, cells: pl.Series) -> tuple[list[str], Floats]:
+    keys = {cell: answer_key(cell) for cell in cells.unique() if not is_missing(cell)}
     if len(names := sorted(set(keys.values()))) > MOST_WAVES:
         raise RecipeError(f"wave: {column} has {len(names)} values, and the most is {MOST_WAVES}.")
     # Numbers sort as numbers, and `w2` comes before `w10`.
-    order = pl.Series(names).str.extract(r"(-?\d+\.?\d*)").cast(pl.Float64, strict=False)
-    names = pl.DataFrame({"order": order, "name": names}).sort("order", "name")["name"].to_list()
+    number = pl.col("name").str.extract(r"(-?\d+\.?\d*)").cast(pl.Float64, strict=False)
+    names = pl.DataFrame({"name": names}, {"name": str}).sort(number, "name")["name"].to_list()
     index = {cell: names.index(key) for cell, key in keys.items()}
-    return cells.replace_strict(index).to_numpy().astype(np.intp), names
+    return names, cells.replace_strict(index, default=None, return_dtype=pl.Float64).to_numpy()
 
 
 def _categories(levels: Ints, codings: Sequence[Coding]) -> Ints:

@@ -34,7 +34,7 @@ def cautions_of(recipe: Recipe, group: Group) -> list[str]:
             f"({explain(learned.search.triples)}). The classes used are in order at every such "
             "time, and neighbours differ over the whole follow-up. More people would help."
         )
-    if recipe.ordered_from > 1:
+    if recipe.ordered_from > 1 and group.outcomes[0].is_timed:
         cautions.append(f"The classes' order was not checked before {recipe.ordered_from:g} years.")
     if not group.headline.rises:
         cautions.append(

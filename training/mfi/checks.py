@@ -13,7 +13,6 @@ from training.mfi.risks import CLASSES, predicted_risks
 from training.mfi.validation import (
     Agreement,
     Graded,
-    Ratio,
     age_bands,
     agreement,
     class_ratios,
@@ -21,6 +20,7 @@ from training.mfi.validation import (
     proportionality,
     quartile_grades,
 )
+from training.survival.cox import Ratio
 from training.survival.curves import log_rank
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date, timedelta
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError, field_validator
 
@@ -18,13 +18,13 @@ from scoring.spelling import name_key
 from training.calibration import Calibration, Progress
 from training.errors import RecipeError
 from training.mfi.code_list_file import COLUMNS, read_code_list
-from training.recipe import BaseRecipe, RecipePath
+from training.recipe import ONE_OR_SEVERAL, BaseRecipe, RecipePath
 
 _EXAMPLE_DATE = date(2026, 5, 1)
 
 
 class CodeListRecipe(BaseRecipe):
-    code_list: tuple[RecipePath, ...] = Field(min_length=1)
+    code_list: Annotated[tuple[RecipePath, ...], ONE_OR_SEVERAL] = Field(min_length=1)
     columns: dict[str, str] = Field(default_factory=dict)  # our name -> the list's own header
     system: System | None = None
     ignore_systems: tuple[str, ...] = ()
@@ -35,11 +35,6 @@ class CodeListRecipe(BaseRecipe):
     scale: Literal["share", "sum"] = "share"
     youngest_age: float | None = 65
     needs_visit: bool = False
-
-    @field_validator("code_list", mode="before")
-    @classmethod
-    def _one_file_or_several(cls, value: object) -> object:
-        return [value] if isinstance(value, str) else value
 
     @field_validator("columns")
     @classmethod

@@ -69,7 +69,7 @@ def search_cut_points(
     A cohort of a few thousand seldom has the events to part four curves at every single time.
     The best triple then has the fault `ALIKE_AT_TIMES`, which the caller must make known.
     """
-    start = min(start, horizon)
+    start = min(start, horizon) if outcome.is_timed else horizon
     times = np.linspace(start, horizon, round(12 * (horizon - start)) + 1)
     triples = _every_triple(count, outcome.until(horizon), times, least_share)
     for fault in (None, ALIKE_AT_TIMES):

@@ -1,5 +1,6 @@
 """A recipe's people and their outcomes."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from scoring.spelling import name_key
 from scoring.types import Floats
 from training.calibration import Progress
+from training.declarations import unit_of
 from training.errors import RecipeError
 from training.mfi.outcomes import UNTIMED, Outcome
 from training.mfi.recipe import OutcomeColumns, Recipe
@@ -51,6 +53,8 @@ def _read(study: Study, name: str, columns: OutcomeColumns) -> tuple[Floats, Flo
     event = study.flags(f"{key}.event", columns.event)
     if columns.time is None:
         return np.full(len(study), UNTIMED), event
+    if "time_unit" not in columns.model_fields_set:
+        _require_years(study, f"{key}.time", columns.time)
     years = study.times(f"{key}.time", columns.time) / _PER_YEAR[columns.time_unit]
     if (years > _LONGEST_YEARS).any():
         raise RecipeError(
@@ -58,6 +62,14 @@ def _read(study: Study, name: str, columns: OutcomeColumns) -> tuple[Floats, Flo
             'If it is in another unit, set time_unit to "months" or "days".'
         )
     return years, event
+
+
+def _require_years(study: Study, key: str, name: str) -> None:
+    """Four years in months would pass for 48 years, and each risk would come out far too low."""
+    header = study.text(key, name).name
+    words = (unit_of(header, study.own_declaration(name)) or header).lower()
+    if (units := set(re.findall(r"[a-z]+", words)) & set(_PER_YEAR)) and "years" not in units:
+        raise RecipeError(f"{key}: {name} seems to be in {min(units)}, not years: set time_unit.")
 
 
 def _outcome(name: str, columns: OutcomeColumns, years: Floats, event: Floats) -> Outcome:

@@ -11,9 +11,10 @@ from training.mfi.checks import Check, expert_classes
 from training.mfi.group import Group, in_years
 from training.mfi.outcomes import Outcome
 from training.mfi.risks import CLASSES
-from training.mfi.validation import Graded, Ratio, age_bands
+from training.mfi.validation import Graded, age_bands
 from training.report.blocks import SMALLEST_CELL, Block, Cell, Section, Table, p_cell
 from training.report.plots import plot
+from training.survival.cox import Ratio
 from training.survival.curves import kaplan_meier
 
 _DASH = "\N{EN DASH}"
@@ -107,11 +108,9 @@ def _discrimination(outcome: Outcome, checks: list[Check], expert_name: str) -> 
 
 
 def _ratio_rows(check: Check, ratios: dict[str, dict[int, Ratio]]) -> list[tuple[Cell, ...]]:
-    def cell(ratio: Ratio | None) -> str:
-        return f"{ratio.estimate:.2f} ({ratio.lower:.2f}-{ratio.upper:.2f})" if ratio else _DASH
-
+    grades = range(1, len(CLASSES))
     return [
-        (_when(check), model, *(cell(by_class.get(grade)) for grade in range(1, len(CLASSES))))
+        (_when(check), model, *(str(by_class.get(grade, _DASH)) for grade in grades))
         for model, by_class in ratios.items()
     ]
 

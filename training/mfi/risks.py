@@ -13,18 +13,18 @@ from sklearn.linear_model import LogisticRegression
 from scoring.catalogue import FEMALE, MALE
 from scoring.families.mfi import Risk
 from scoring.types import Floats, Ints
+from training.distributions import UNSEEN_TAIL
 from training.mfi.outcomes import Outcome
 from training.mfi.validation import Graded
 
 CLASSES = ("fit", "mild", "moderate", "severe")
-_UNSEEN_TAIL = 0.001
 _OLDEST_SERVED = 122.0
 _AGE_AND_SEX = slice(4)  # of the features
 
 
 def age_range(age: Floats) -> tuple[float, float]:
     """In whole years, without the extremes, which are single people's."""
-    youngest, oldest = np.floor(np.quantile(age, [_UNSEEN_TAIL, 1 - _UNSEEN_TAIL])).tolist()
+    youngest, oldest = np.floor(np.quantile(age, [UNSEEN_TAIL, 1 - UNSEEN_TAIL])).tolist()
     return youngest, oldest
 
 

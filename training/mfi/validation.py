@@ -6,19 +6,24 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 from statsmodels.discrete.discrete_model import Logit
 from statsmodels.tools.sm_exceptions import ModelWarning
 
 from scoring.catalogue import FEMALE, MALE
 from scoring.types import Bools, Floats, Ints
 from training.mfi.outcomes import Outcome
+from training.norms import BAND_YEARS
 from training.report.blocks import SMALLEST_CELL
 from training.survival.concordance import c_index
-from training.survival.cox import NotEstimableError, check_proportionality, fit_cox
+from training.survival.cox import (
+    NotEstimableError,
+    Ratio,
+    check_proportionality,
+    fit_cox,
+    ratios_of,
+)
 
 ADJUSTED = "adjusted for age and sex"
-BAND_YEARS = 5
 
 
 @dataclass(frozen=True)
@@ -32,15 +37,6 @@ class Graded:
 
     def of(self, rows: Bools) -> Self:
         return type(self)(self.index[rows], self.grade[rows], self.age[rows], self.sex[rows])
-
-
-@dataclass(frozen=True)
-class Ratio:
-    """A hazard ratio against the lowest class, or an odds ratio for a yes/no outcome."""
-
-    estimate: float
-    lower: float
-    upper: float
 
 
 @dataclass(frozen=True)
@@ -60,16 +56,12 @@ def quartile_grades(index: Floats, reference: Floats) -> Ints:
 
 
 def discrimination(outcome: Outcome, score: Floats | Ints) -> float:
-    """Harrell's C-index, or the AUC of a yes/no outcome."""
-    if outcome.is_timed:
-        return c_index(outcome.years, outcome.event, score.astype(float))
-    if outcome.event.all() or not outcome.event.any():
-        return math.nan
-    return float(roc_auc_score(outcome.event, score))
+    """Harrell's C-index. For a yes/no outcome, whose times are all equal, that is the AUC."""
+    return c_index(outcome.years, outcome.event, score.astype(float))
 
 
 def class_ratios(outcome: Outcome, people: Graded) -> dict[str, dict[int, Ratio]]:
-    """For each model, the ratio of each class that has one. Death censors, as in the paper."""
+    """For each model, each class's ratio against the lowest. Death censors, as in the paper."""
     ratios = {
         "crude": _ratios(outcome, people, adjusted=False),
         ADJUSTED: _ratios(outcome, people, adjusted=True),
@@ -132,18 +124,17 @@ def _ratios(outcome: Outcome, people: Graded, adjusted: bool) -> dict[int, Ratio
         return {}
     try:
         if outcome.is_timed:
-            fit = fit_cox(outcome.years[rows], outcome.event[rows], x)
-            figures = np.column_stack([fit.hazard_ratios, fit.lower, fit.upper])
+            ratios = fit_cox(outcome.years[rows], outcome.event[rows], x).hazard_ratios
         else:
-            figures = _odds_ratios(outcome.event[rows], x)
+            ratios = _odds_ratios(outcome.event[rows], x)
     except (NotEstimableError, ModelWarning, RuntimeWarning, np.linalg.LinAlgError):
         return {}
-    return {grade: Ratio(*figures[place].tolist()) for place, grade in enumerate(grades)}
+    return dict(zip(grades, ratios, strict=False))
 
 
-def _odds_ratios(event: Bools, x: Floats) -> Floats:
+def _odds_ratios(event: Bools, x: Floats) -> list[Ratio]:
     # statsmodels only warns of a fit that has run away.
     with warnings.catch_warnings(action="error", category=ModelWarning):
         warnings.simplefilter("error", RuntimeWarning)
         fit = Logit(event, np.column_stack([x, np.ones(len(x))])).fit(disp=False)
-        return np.asarray(np.exp(np.column_stack([fit.params, fit.conf_int()])))
+        return ratios_of(fit.params, fit.bse)

@@ -1,21 +1,16 @@
 """The recipe keys of both families."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from training.recipe import TableRecipe
+from training.recipe import ONE_OR_SEVERAL, TableRecipe
 
 MAX_CLASSES = 20
 
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
 ClassCounts = Annotated[
     tuple[Annotated[int, Field(ge=1, le=MAX_CLASSES, strict=True)], ...],
-    BeforeValidator(_listed),
+    ONE_OR_SEVERAL,
     Field(min_length=1),
 ]
 Starts = Annotated[int, Field(ge=1, le=10_000)]

@@ -4,10 +4,11 @@ statsmodels' `PHReg` loops over event times in Python, which takes seconds for e
 of fits in one report, and it has no such test. Here each step is a few cumulative sums.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtrc, ndtr
+from scipy.special import chdtrc
 
 from scoring.scores import Z_95
 from scoring.types import Bools, Floats, Ints
@@ -24,8 +25,22 @@ class NotEstimableError(CalibrationError):
 
 
 @dataclass(frozen=True)
+class Ratio:
+    """A hazard or odds ratio, with its 95% interval."""
+
+    estimate: float = math.nan
+    lower: float = math.nan
+    upper: float = math.nan
+
+    def __str__(self) -> str:
+        if math.isnan(self.estimate):
+            return "not estimable"
+        return f"{self.estimate:.2f} ({self.lower:.2f} to {self.upper:.2f})"
+
+
+@dataclass(frozen=True)
 class CoxFit:
-    """Each array has one entry for each covariate. Intervals are Wald's, at 95%."""
+    """Each array has one entry for each covariate."""
 
     coefficients: Floats
     covariance: Floats
@@ -36,20 +51,8 @@ class CoxFit:
         return np.sqrt(np.diag(self.covariance))
 
     @property
-    def hazard_ratios(self) -> Floats:
-        return np.exp(self.coefficients)
-
-    @property
-    def lower(self) -> Floats:
-        return np.exp(self.coefficients - Z_95 * self.standard_errors)
-
-    @property
-    def upper(self) -> Floats:
-        return np.exp(self.coefficients + Z_95 * self.standard_errors)
-
-    @property
-    def p_values(self) -> Floats:
-        return np.asarray(2 * ndtr(-np.abs(self.coefficients) / self.standard_errors))
+    def hazard_ratios(self) -> list[Ratio]:
+        return ratios_of(self.coefficients, self.standard_errors)
 
 
 @dataclass(frozen=True)
@@ -71,6 +74,12 @@ class _RiskSets:
     first_at_risk: Ints  # the first row still at risk
     tie: Ints  # which distinct event time this is
     gone: Floats  # Efron's share of the tied events that has already left
+
+
+def ratios_of(coefficients: Floats, standard_errors: Floats) -> list[Ratio]:
+    """With Wald's intervals."""
+    logarithms = coefficients[:, None] + np.outer(standard_errors, [0, -Z_95, Z_95])
+    return [Ratio(*figures) for figures in np.exp(logarithms).tolist()]
 
 
 def fit_cox(time: Floats, event: Bools, covariates: Floats) -> CoxFit:

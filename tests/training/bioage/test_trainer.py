@@ -98,7 +98,7 @@ def test_a_missing_value_code_draws_a_caution(fit, people):
         ("pca", 'where = "id < 20"', MARKERS, "19 rows have an age"),
         ("pca", 'where = "id < 50"\nstrata = "sex"', MARKERS, "Among women: .*fewer than 30"),
         ("pca", "", ["age", "sbp"], "inputs: name at least two markers"),
-        ("pca", 'transform.crp = "log"', MARKERS, "transform.crp: matches no marker"),
+        ("pca", 'transform.crp = "log"', MARKERS, "transform: crp matches no marker"),
         ("kdm", 'transform.fall = "log"', ["sbp", "fall"], "transform.fall: .*logarithm"),
         ("kdm", "", ["sbp", "flat"], "flat does not vary"),
         ("kdm", 'strata = "none"', ["sbp", "rare", "fall"], "leave out rare"),
@@ -107,6 +107,7 @@ def test_a_missing_value_code_draws_a_caution(fit, people):
         ("kdm", 'outcomes.x = {time = "fall", event = "death"}', MARKERS, "x.time: .*negative"),
         ("kdm", 'outcomes.x = {time = "sbp", event = "age"}', MARKERS, "x.event: .*no, yes"),
         ("kdm", 'validation.data = "later.csv"', MARKERS, "later.csv: The table has no column sbp"),
+        ("kdm", 'validation.data = "people.csv"', MARKERS, "its rows are also fitted on"),
         ("pca", 'validation.data = "later.csv"', MARKERS, "later.csv: The table has no column sbp"),
     ],
 )

@@ -51,6 +51,21 @@ def test_cross_validation_is_not_fooled_by_noise_or_by_repeat_visits(fit):
     assert artefact.manifest.metrics["validation"]["correlation_with_age"] < 0.2 < in_training
 
 
+def test_one_table_can_be_parted_into_fitted_and_later_rows(fit):
+    more = 'where = "id <= 400"\n[validation]\ndata = "people.csv"\nwhere = "id > 400"'
+    people = simulate(600, seed=42)
+    found = fit(people, "kdm", more).manifest.metrics["validation"]
+    assert found["rows"] == (people["id"] > 400).sum()
+
+
+def test_tables_of_one_name_each_keep_their_hash(fit, tmp_path):
+    (tmp_path / "later").mkdir()
+    simulate(300, seed=43).write_csv(tmp_path / "later" / "people.csv")
+    artefact = fit(simulate(300, seed=42), "kdm", 'validation.data = "later/people.csv"')
+    hashes = artefact.manifest.provenance.data_sha256
+    assert hashes["people.csv"] != hashes["later/people.csv"]
+
+
 def test_later_data_is_scored_by_the_final_model(fit, tmp_path):
     later = simulate(600, seed=43).with_columns(pl.col("sbp") + 15)
     later.write_csv(tmp_path / "later.csv")

@@ -144,7 +144,7 @@ def test_severe_levels_take_the_healthiest_label_away(fit, keys, severe):
 @pytest.mark.parametrize(
     ("keys", "message"),
     [
-        ("severe.absent = [1]", "severe.absent: matches no input"),
+        ("severe.absent = [1]", "severe: absent matches no input"),
         ("severe.item1 = [7]", "the levels of item1 are 0, 1"),
         ("age_bands = [60, 30]", "age_bands: must rise"),
         ('external = ["age"]', "external: the table has no column age"),

@@ -97,6 +97,12 @@ def test_chains_give_the_same_model_on_any_backend(fit, small):
     assert first.manifest.metrics["variants"]["1"]["wave_icc"]["value"] is None
 
 
+def test_waves_named_in_words_take_their_declared_order(fit, small):
+    small["wave"] = np.where(small["wave"] == 1, "pre", "post")
+    keys = 'wave = "wave"\nvariants = [1]\ndeclare.wave.levels = ["pre", "during", "post"]'
+    assert list(fit(small, keys).manifest.metrics["wave_means"]) == ["pre", "post"]
+
+
 def test_waves_are_ordered_by_their_numbers(fit, small):
     small["wave"] = "w" + (small["wave"] * 2).astype(str)
     means = fit(small, 'wave = "wave"\nvariants = [1]').manifest.metrics["wave_means"]
@@ -225,6 +231,9 @@ def test_items_that_nearly_repeat_one_another_are_named(fit, small):
         (lambda t: t.head(60), "", "needs 100 rows"),
         (lambda t: t.iloc[:, :4], "", "3 to 300 items, not 2"),
         (lambda t: t.assign(wave=t["wave"].mask(t.index == 6)), 'wave = "wave"', "row 7 has none"),
+        (None, 'wave = "wave"\ndeclare.wave.levels = [1, 2]', "wave: column wave must be one of"),
+        (lambda t: t.assign(wave=None), 'wave = "wave"', "row 1 has none"),
+        (None, 'outcomes.fall.event = "item01"', "item01 is an outcome"),
         (None, 'wave = "id"', "the most is 60"),
         (None, 'wave = "visit"', "wave: the table has no column visit"),
         (None, "iterations = 900", "iterations: these apply only"),
@@ -237,7 +246,7 @@ def test_items_that_nearly_repeat_one_another_are_named(fit, small):
         (
             None,
             'skips = [{when = "item01", answer = 7, items = ["item02"], count_as = 1}]',
-            "skips.answer: for item01, use one of 0, 1",
+            "skips.answer: the levels of item01 are 0, 1",
         ),
         (
             lambda t: t.assign(**{name: t[name].mask(t["wave"] == 2) for name in ITEMS[:3]}),

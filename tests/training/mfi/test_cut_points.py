@@ -10,7 +10,7 @@ from training.mfi.cut_points import (
     distance_index,
     search_cut_points,
 )
-from training.mfi.outcomes import Outcome
+from training.mfi.outcomes import UNTIMED, Outcome
 
 
 def cohort(hazards, each):
@@ -30,6 +30,12 @@ def test_the_indices_by_hand():
     survival = np.column_stack([even, uneven])
     assert distance_index(survival) == pytest.approx([0.2, (0.05 * 0.05 * 0.5) ** (1 / 3)])
     assert coverage_index(survival, np.full((4, 2), 0.01)) == pytest.approx(0.1568 / 0.6, 1e-4)
+
+
+def test_a_yes_no_outcome_has_no_earlier_time_to_check():
+    count, years = cohort([0.02, 0.1, 0.3, 0.9], 500)
+    outcome = Outcome("fall", "Fall", np.full(2000, UNTIMED), years < 1, years < 0, is_timed=False)
+    assert search_cut_points(count, outcome, 0.5, UNTIMED, 0.01).best.cuts == (1, 2, 3)
 
 
 def test_the_search_agrees_with_a_plain_one():

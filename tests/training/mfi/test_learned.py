@@ -161,6 +161,8 @@ def test_short_follow_up_and_one_sex_give_only_the_risks_they_support(people, tr
         (CLAIMS + 'inputs = ["death"]\n' + DEATH, "death is an outcome"),
         (CLAIMS + 'derive.x = "id % 3"\ninputs = ["x"]\n' + DEATH, "x is not a yes/no column"),
         (CLAIMS + 'derive.death_years = "death_years * 365"\n' + DEATH, "set time_unit"),
+        (CLAIMS + 'derive.months = "3"\n' + DEATH.replace("death_years", "months"), "in months"),
+        (CLAIMS + 'declare.death_years.unit = "days"\n' + DEATH, "seems to be in days"),
         (CLAIMS + 'derive.death_years = "death_years - 1"\n' + DEATH, "negative times"),
         (CLAIMS + 'derive.admission_years = "8"\n' + DEATH + ADMISSION, "after the person's death"),
         (CLAIMS + 'derive.id = "id % 100"\n' + DEATH, "several rows"),

@@ -4,6 +4,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy.stats import norm
 
 from tests.support import ROOT
 from training.survival.concordance import c_index
@@ -40,9 +41,10 @@ def assert_as_r(name, ours):
 
 def test_cox_agrees_with_r(cohort):
     fit = fit_cox(cohort.time, cohort.event, cohort.x)
-    for name in ("hazard_ratios", "lower", "upper", "log_likelihood"):
-        assert_as_r(name, getattr(fit, name))
-    assert_allclose(fit.p_values, R["p_values"], rtol=1e-6)
+    for name, field in (("hazard_ratios", "estimate"), ("lower", "lower"), ("upper", "upper")):
+        assert_as_r(name, [getattr(ratio, field) for ratio in fit.hazard_ratios])
+    assert_as_r("log_likelihood", fit.log_likelihood)
+    assert_allclose(2 * norm.sf(abs(fit.coefficients) / fit.standard_errors), R["p_values"], 1e-6)
 
 
 def test_the_proportionality_test_agrees_with_r(cohort):

@@ -13,7 +13,7 @@ from scoring.scores import Z_95
 from scoring.types import Bools, Floats, Ints
 from training.irt.analysis.findings import Analysis, not_done, p_text
 from training.irt.analysis.mixed import MixedFit, fit_mixed
-from training.report.blocks import Block, Caution, Section, Table
+from training.report.blocks import Block, Caution, Section, Table, p_cell
 from training.variables import Variable
 
 _ROWS_FOR_EACH_TERM = 5
@@ -157,7 +157,7 @@ def _analysis(
     title: str, key: str, opening: str, design: _Design, found: _Estimates, outcome: Floats
 ) -> Analysis:
     estimates, errors = found.coefficients, found.standard_errors
-    p = ["<0.001" if p < 0.001 else f"{p:.3f}" for p in 2 * ndtr(-np.abs(estimates / errors))]
+    p = map(p_cell, 2 * ndtr(-np.abs(estimates / errors)))
     standardised = np.r_[np.nan, (estimates * design.matrix.std(axis=0) / outcome.std())[1:]]
     bounds = estimates - Z_95 * errors, estimates + Z_95 * errors
     table = Table(
