@@ -1,6 +1,7 @@
 # PostgreSQL, the service and a Dask cluster:
-#   POSTGRES_PASSWORD=$(openssl rand -hex 24) docker compose up --build
-# Keep that password, for instance in .env. The service's first start logs an admin key once.
+#   echo "POSTGRES_PASSWORD=$(openssl rand -hex 24)" > .env
+#   docker compose up --build
+# Keep .env: the database keeps its first password. The service's first start logs an admin key once.
 
 x-geroscore: &geroscore
   build: .
