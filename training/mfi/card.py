@@ -49,11 +49,12 @@ def cautions_of(recipe: Recipe, group: Group) -> list[str]:
         cautions.append("It gives no risks, because the cohort has too few people of one sex.")
     for outcome in group.outcomes:
         supported = learned.horizons[outcome.name]
+        unknown = f"{outcome.label}: the risk is not estimated"
         if outcome.is_timed and (dropped := [h for h in recipe.horizons if h not in supported]):
             when = " or ".join(map(in_years, dropped))
-            cautions.append(f"{outcome.label} has no risk at {when}: too few events or followed.")
+            cautions.append(f"{unknown} at {when}, as too few had it or were followed that long.")
         elif not supported:
-            cautions.append(f"{outcome.label} has no risk: too few people have it, or lack it.")
+            cautions.append(f"{unknown}, as too few people have it, or lack it.")
     return [group.named(caution) for caution in cautions]
 
 

@@ -148,7 +148,7 @@ def test_short_follow_up_and_one_sex_give_only_the_risks_they_support(people, tr
     short = 'derive.t = "LEAST(death_years, 6)"\nderive.e = "death = 1 AND death_years < 6"\n'
     artefact = train(HEAD + CLAIMS + short + 'outcomes.death = { time = "t", event = "e" }')
     assert [risk.years for risk in artefact.model.parameters.indices[0].risks] == [1, 5]
-    assert "no risk at 8 years" in json.dumps(artefact.manifest.card.limits)
+    assert "not estimated at 8 years" in json.dumps(artefact.manifest.card.limits)
     artefact = train(HEAD + CLAIMS + "where = \"sex = 'M'\"\n" + DEATH)
     assert not artefact.model.parameters.indices[0].risks
     assert "too few people of one sex" in json.dumps(artefact.manifest.card.limits)
