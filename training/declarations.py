@@ -16,7 +16,7 @@ from scoring.errors import InputError, describe_faults
 from scoring.inputs import Input, Item, Level, Measurement, Unit
 from scoring.spelling import NO, YES, answer_key, is_missing, name_key
 from scoring.tables.layout import find_column, header_keys, split_header
-from training.errors import RecipeError
+from training.errors import RecipeError, declare_key
 from training.recipe import Answer, Declaration
 
 # "either" is for predictors, which need no order: the cells say which kind each is.
@@ -169,7 +169,9 @@ def _missing_numbers(name: str, declaration: Declaration) -> tuple[float, ...]:
     try:
         return tuple(float(code) for code in declaration.missing)
     except ValueError:
-        raise RecipeError(f"declare.{name}.missing: a measurement's codes are numbers.") from None
+        raise RecipeError(
+            f"{declare_key(name)}.missing: a measurement's codes are numbers."
+        ) from None
 
 
 def declared_item(name: str, declaration: Declaration, cells: pl.Series) -> Item:
@@ -212,7 +214,7 @@ def _predictor(name: str, declaration: Declaration, cells: pl.Series) -> Input:
     if not is_few or len(seen) < 2:
         raise RecipeError(
             f"{name} must have 2 to {MAX_UNDECLARED_LEVELS} different answers, and has "
-            f"{len(seen)}. Give declare.{name}.levels, or leave it out."
+            f"{len(seen)}. Give {declare_key(name)}.levels, or leave it out."
         )
     return declared_item(
         name, declaration.model_copy(update={"levels": tuple(sorted(seen))}), cells
@@ -237,7 +239,7 @@ def _are_mostly_numbers(seen: set[str]) -> bool:
 
 
 def _levels_seen(name: str, seen: set[str]) -> tuple[Level, ...]:
-    advice = f"Give declare.{name}.levels from best to worst"
+    advice = f"Give {declare_key(name)}.levels from best to worst"
     if len(seen) < 2:
         raise RecipeError(f"{name} has fewer than two different answers: leave it out of inputs.")
     if seen <= {*YES, *NO} and not seen <= {"0", "1"}:
@@ -245,7 +247,7 @@ def _levels_seen(name: str, seen: set[str]) -> tuple[Level, ...]:
     if "none" in seen:
         raise RecipeError(
             f'{name} has the answer "none". {advice}, or if it means no answer, list it in '
-            f"declare.{name}.missing."
+            f"{declare_key(name)}.missing."
         )
     if not _are_whole(seen):
         raise RecipeError(
@@ -257,7 +259,7 @@ def _levels_seen(name: str, seen: set[str]) -> tuple[Level, ...]:
     if gaps := [(low, high) for low, high in pairwise(numbers) if high > low + 1]:
         raise RecipeError(
             f"{name} has a gap in its levels, between {gaps[0][0]} and {gaps[0][1]}. "
-            f'{advice}, or list codes such as "don\'t know" in declare.{name}.missing.'
+            f'{advice}, or list codes such as "don\'t know" in {declare_key(name)}.missing.'
         )
     return tuple(Level(name=str(number)) for number in numbers)
 

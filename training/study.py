@@ -39,7 +39,7 @@ from training.declarations import (
     names_of,
     renamed_columns,
 )
-from training.errors import RecipeError
+from training.errors import RecipeError, declare_key
 from training.expressions import evaluate, rows_where
 from training.recipe import Declaration, TableRecipe
 
@@ -104,7 +104,7 @@ class Study:
         if negative := np.count_nonzero(times < 0):
             raise RecipeError(
                 f"{key}: {name} has {negative:,} negative times. If they stand for an unknown "
-                f"time, list them in declare.{name}.missing."
+                f"time, list them in {declare_key(name)}.missing."
             )
         return times
 
@@ -114,7 +114,7 @@ class Study:
         levels = declaration.levels or ("no", "yes")
         if len(levels) != 2 or answer_key(list(levels)[1]) in NO:
             raise RecipeError(
-                f"declare.{name}.levels: give no and then yes, such as {{ no = 2, yes = 1 }}."
+                f"{declare_key(name)}.levels: give no and then yes, such as {{ no = 2, yes = 1 }}."
             )
         declaration = declaration.model_copy(update={"levels": levels})
         return self.read(key, declared_item(name, declaration, self.text(key, name)))
@@ -183,7 +183,9 @@ def _require_columns(
     sources = plan_layout(table.lazy(), names, _options(recipe, names)).sources
     for name in names:
         if name not in sources:
-            raise RecipeError(f"The table has no column {name}: add it, or declare.{name}.column.")
+            raise RecipeError(
+                f"The table has no column {name}: add it, or {declare_key(name)}.column."
+            )
     return {name: source.column for name, source in sources.items()}
 
 

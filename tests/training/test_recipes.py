@@ -97,6 +97,11 @@ def test_letters_that_are_codes_are_not_taken_for_yes_and_no(study):
     assert study(table, inputs=["age"], where="smoker = 'N'").ids.to_list() == ["1"]
 
 
+def test_advice_quotes_a_name_as_toml_needs(study):
+    with pytest.raises(RecipeError, match=r'Give declare\."q1\._walking"\.levels'):
+        study("id,Q1. Walking\n1,easy\n2,hard\n", inputs=["Q*"])
+
+
 def test_none_beside_counts_is_not_taken_for_a_blank(study):
     table = "id,falls,dizzy\n1,none,None\n2,1,0\n3,2,1\n"
     with pytest.raises(RecipeError, match='falls has the answer "none"'):

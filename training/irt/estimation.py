@@ -9,7 +9,7 @@ import numpy as np
 from scoring.families.irt.parameters import Curve
 from scoring.types import Floats, Ints
 from training.calibration import Progress
-from training.errors import CalibrationError
+from training.errors import CalibrationError, declare_key
 from training.irt.ml import MlFit, fit_ml
 from training.irt.multilevel import HIGHEST_R_HAT, SMALLEST_SIZE, Multilevel
 from training.irt.recipe import Recipe
@@ -86,7 +86,7 @@ def _require_one_direction(names: Sequence[str], slopes: Floats) -> None:
         raise CalibrationError(
             f"{', '.join(against)} {'runs' if len(against) == 1 else 'run'} against the rest: "
             "higher levels do not go with worse health. If the coding is the other way round, set "
-            f"declare.{against[0]}.reverse = true. Otherwise leave the item out of inputs."
+            f"{declare_key(against[0])}.reverse = true. Otherwise leave the item out of inputs."
         )
 
 

@@ -9,7 +9,7 @@ from scoring.inputs import Input, Item, Measurement
 from scoring.spelling import name_key
 from scoring.types import Floats, Ints
 from training.declarations import by_pattern, level_of
-from training.errors import CalibrationError, RecipeError
+from training.errors import CalibrationError, RecipeError, declare_key
 from training.irt.recipe import Cut, Recipe, SkipRule
 from training.study import Study
 
@@ -28,7 +28,9 @@ def codings_of(recipe: Recipe, study: Study, items: Sequence[Input]) -> list[Cod
     for item in items:
         if isinstance(item, Item):
             if item.name in cuts:
-                raise RecipeError(f"cuts.{item.name}: give the test's declare.{item.name}.range.")
+                raise RecipeError(
+                    f"cuts.{item.name}: give the test's {declare_key(item.name)}.range."
+                )
             codings.append(_graded(item, recipe.off_scale))
         elif item.name in cuts:
             codings.append(_measured(item, cuts[item.name], study.cohort.column(item.name)))

@@ -19,7 +19,7 @@ from scoring.tables.people import AS_OF, ID
 from scoring.types import Bools, Floats
 from training.calibration import Progress
 from training.declarations import declaration_of
-from training.errors import RecipeError
+from training.errors import RecipeError, declare_key
 from training.mfi.code_list_file import CodeList, read_code_list
 from training.mfi.recipe import Recipe
 from training.study import Study
@@ -98,7 +98,7 @@ def _question(declared: Input) -> Item:
         return question.model_copy(update={"missing_codes": declared.missing_codes})
     raise RecipeError(
         f"inputs: {declared.name} is not a yes/no column. Give its coding, as in "
-        f"declare.{declared.name}.levels = {{no = 2, yes = 1}}, or make one with derive."
+        f"{declare_key(declared.name)}.levels = {{no = 2, yes = 1}}, or make one with derive."
     )
 
 

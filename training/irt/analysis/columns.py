@@ -11,7 +11,7 @@ from scoring.spelling import NO, YES, answer_key
 from scoring.tables.people import AS_OF, ID, ROW
 from scoring.types import Bools, Floats
 from training.declarations import expand_inputs
-from training.errors import RecipeError
+from training.errors import RecipeError, declare_key
 from training.irt.analysis.keys import AnalysisKeys, Outcome
 from training.study import Study
 from training.variables import Variable, read_variable
@@ -61,7 +61,7 @@ def _yes_no(condition: Variable) -> Variable:
     if len(levels) != 2 or levels[0] not in NO or levels[1] not in YES:
         raise RecipeError(
             f"conditions: {declared.name} must be yes/no or 1/0. For other codes, give "
-            f"declare.{declared.name}.levels, such as {{no = 2, yes = 1}}."
+            f"{declare_key(declared.name)}.levels, such as {{no = 2, yes = 1}}."
         )
     return condition
 
