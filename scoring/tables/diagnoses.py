@@ -94,8 +94,16 @@ def _readers(models: Sequence[Model], rule: Rule | None) -> list[checks.Reader]:
 
 def _people(assessments: pl.LazyFrame) -> pl.DataFrame:
     """Each id once, in the table's order, so that a chunk's lines lie together."""
+    if assessments.select(pl.len()).collect().item() >= MAX_PEOPLE:
+        # A 64th of the ids gives their number to well within 1%, in a 64th of the memory.
+        sample = assessments.select("id").filter(pl.col("id").hash() < 2**64 // 64)
+        _check_count(0.99 * 64 * len(sample.unique().collect()))
     by_id = assessments.drop_nulls("id").group_by("id", maintain_order=True)
     people = by_id.agg(first=pl.min("as_of"), last=pl.max("as_of")).collect()
-    if len(people) >= MAX_PEOPLE:
-        raise TableError(f"Diagnoses can be read for up to {MAX_PEOPLE:,} people: split the files.")
+    _check_count(len(people))
     return people
+
+
+def _check_count(people: float) -> None:
+    if people >= MAX_PEOPLE:
+        raise TableError(f"Diagnoses can be read for up to {MAX_PEOPLE:,} people: split the files.")

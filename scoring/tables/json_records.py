@@ -1,6 +1,5 @@
 """JSON and NDJSON. The records are copied to CSV, which is much quicker to read again."""
 
-import csv
 import json
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any, TextIO
 import polars as pl
 
 from scoring.errors import TableError
-from scoring.tables.json_cells import DECODER, cells_of_record, decoded_line
+from scoring.tables.json_cells import DECODER, Cells, cells_of_record, decoded_line
 from scoring.tables.json_shapes import common_shapes
 from scoring.tables.limits import MAX_JSON_BYTES, MAX_LINE_BYTES, check_limit, check_shape
 from scoring.tables.options import TableOptions
@@ -44,8 +43,10 @@ def read_json(path: Path, options: TableOptions, landmarks: Sequence[str]) -> Ta
     records = found if isinstance(found, list) else [found]
     with scratch_text() as text_file:
         copy = _Copy(text_file, len(records))
-        for record in records:
-            copy.add_record(record)
+        for index, record in enumerate(records):
+            records[index] = copy.cells_of(record)
+        for cells in records:
+            copy.add_cells(cells)
         return copy.as_table(notes)
 
 
@@ -63,11 +64,12 @@ class _Copy:
 
     def __init__(self, file: TextIO, rows: int) -> None:
         check_shape(rows, 0)
-        self._file, self._writer, self._rows = file, csv.writer(file), rows
+        self._file, self._rows = file, rows
         self._places: dict[str, int] = {}
         self._numeric: set[str] = set()
 
-    def add_record(self, record: Any) -> None:
+    def cells_of(self, record: Any) -> Cells:
+        """Call this for many records before adding any, to meet a limit before rows grow wide."""
         cells = cells_of_record(record, self._numeric)
         try:
             "".join((*cells, *filter(None, cells.values()))).encode()
@@ -75,8 +77,15 @@ class _Copy:
             cells = {FAULT: "has text that is not valid Unicode"}
         if not cells.keys() <= self._places.keys():
             self._add_columns(cells)
-        if any(row := [(cells.get(column) or "").strip() for column in self._places]):
-            self._writer.writerow(row)
+        return cells
+
+    def add_cells(self, cells: Cells) -> None:
+        """A CSV writer would spend its time on the empty cells of records with few keys."""
+        row = [""] * len(self._places)
+        for column, cell in cells.items():
+            if cell and (text := cell.strip()):
+                row[self._places[column]] = '"' + text.replace('"', '""') + '"'
+        self._add_row(",".join(row) + "\n")
 
     def add_lines(self, lines: pl.Series) -> None:
         """Lines of a common shape are copied in bulk, and the others one by one."""
@@ -88,18 +97,22 @@ class _Copy:
                 values = shape.values_in(left)
                 self._numeric |= shape.numeric(values, self._numeric)
                 rows.scatter(values["index"], values.select(shape.csv_row(self._places))["row"])
-        others = iter(lines.filter(rows.is_null()).to_list())
+        others = iter([self.cells_of(decoded_line(line)) for line in lines.filter(rows.is_null())])
         for row in rows.to_list():
             if row is None:
-                self.add_record(decoded_line(next(others)))
-            elif row.strip(",\n"):
-                self._file.write(row)
+                self.add_cells(next(others))
+            else:
+                self._add_row(row)
 
     def as_table(self, notes: Notes) -> Table:
         if not self._places.keys() - {FAULT}:
             raise TableError("The file holds no JSON records.")
         rows = scan_text(self._file.buffer, self._places, skipped=1)
         return Table(rows, holds_numbers=self._numeric.__contains__, notes=notes)
+
+    def _add_row(self, row: str) -> None:
+        if row.count(",") < len(row) - 1:  # not blank
+            self._file.write(row)
 
     def _add_columns(self, names: Iterable[str]) -> None:
         for name in names:

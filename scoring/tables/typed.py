@@ -1,6 +1,8 @@
 """Formats whose columns have types: Parquet, and the files of SAS, Stata and SPSS."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,7 @@ from scoring.tables.table import NOT_A_VALUE, Table, ValueLabels, number_text, t
 
 # pyreadstat holds each cell as a Python object until its call returns.
 _CELLS_AT_ONCE = 10_000_000
+_Read = Callable[..., tuple[pl.DataFrame, Any]]
 _DAMAGE = (ValueError, TypeError, OverflowError)
 _READSTAT = {".sas7bdat": "sas7bdat", ".xpt": "xport", ".dta": "dta", ".sav": "sav", ".zsav": "sav"}
 
@@ -32,13 +35,13 @@ def read_statistical(path: Path, options: TableOptions, landmarks: Sequence[str]
     """Values that the file declares missing are empty. Value labels are kept beside the codes."""
     import pyreadstat
 
-    read = getattr(pyreadstat, f"read_{_READSTAT[path.suffix.lower()]}")
-    settings = {"encoding": options.encoding, "output_format": "polars"}
+    reader = getattr(pyreadstat, f"read_{_READSTAT[path.suffix.lower()]}")
+    read = partial(reader, path, encoding=options.encoding, output_format="polars")
     faults = pyreadstat.ReadstatError, pyreadstat.PyreadstatError, *_DAMAGE
     try:
-        _, about = read(path, metadataonly=True, **settings)
-        check_shape(about.number_rows or 0, about.number_columns, MAX_STATISTICAL_CELLS)
-        rows = pl.concat(_parts(read, path, about.number_columns, settings), how="vertical_relaxed")
+        _, about = read(metadataonly=True)
+        _check_size(read, about.number_rows, about.number_columns)
+        rows = pl.concat(_parts(read, about.number_columns), how="vertical_relaxed")
     except faults:
         raise TableError(
             f"The file is damaged, is not a {path.suffix} file, or needs the encoding option."
@@ -57,14 +60,21 @@ def read_statistical(path: Path, options: TableOptions, landmarks: Sequence[str]
     return _as_table(rows.lazy(), labels)
 
 
-def _parts(read: Any, path: Path, width: int, settings: dict[str, Any]) -> Iterator[pl.DataFrame]:
-    step, done = _CELLS_AT_ONCE // max(width, 1), 0
-    while True:
-        part, _ = read(path, row_offset=done, row_limit=step, **settings)
+def _check_size(read: _Read, rows: int | None, width: int) -> None:
+    """Of a file that states no count, ask for the first row past the limit: skipping is quick."""
+    check_shape(rows or 0, width, MAX_STATISTICAL_CELLS)
+    if not rows:
+        most = MAX_STATISTICAL_CELLS // max(width, 1)
+        beyond, _ = read(row_offset=most, row_limit=1)
+        check_shape(most + len(beyond), width, MAX_STATISTICAL_CELLS)
+
+
+def _parts(read: _Read, width: int) -> Iterator[pl.DataFrame]:
+    step = _CELLS_AT_ONCE // max(width, 1)
+    for done in count(0, step):
+        part, _ = read(row_offset=done, row_limit=step)
         if len(part) or not done:
             yield part
-        done += len(part)
-        check_shape(done, width, MAX_STATISTICAL_CELLS)
         if len(part) < step:
             return
 

@@ -3,8 +3,9 @@
 import re
 import zipfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import IO
 
 import fastexcel
 import polars as pl
@@ -51,16 +52,22 @@ def _check_size(path: Path) -> None:
         size = sum(member.file_size for member in archive.infolist())
         check_expansion(size, path.stat().st_size, MAX_WORKBOOK_BYTES)
         for member in archive.infolist():
-            columns, height, tail = {b"A"}, 0, b""
             with archive.open(member) as file:
-                while block := file.read(MEGABYTE):
-                    columns.update(_COLUMN.findall(tail + block))
-                    height = max(height, *map(int, _ROW.findall(tail + block)), 0)
-                    tail = block[-32:]
-            if "worksheets/" in member.filename:
-                area = max(map(_column_number, columns)) * height
-                advice = "delete stray cells, or save it as CSV"
-                check_limit(area, MAX_WORKBOOK_CELLS, "cells in a sheet", advice)
+                # Every part is read to its end, where a false size would show.
+                for area in _areas(file):
+                    if "worksheets/" in member.filename:
+                        advice = "delete stray cells, or save it as CSV"
+                        check_limit(area, MAX_WORKBOOK_CELLS, "cells in a sheet", advice)
+
+
+def _areas(sheet: IO[bytes]) -> Iterator[int]:
+    """The rectangle that holds the cells so far, as it grows."""
+    width, height, text = 1, 0, b""
+    while block := sheet.read(MEGABYTE):
+        text = text[-32:] + block
+        width = max([width, *map(_column_number, set(_COLUMN.findall(text)))])
+        height = max([height, *map(int, set(_ROW.findall(text)))])
+        yield width * height
 
 
 def _column_number(letters: bytes) -> int:

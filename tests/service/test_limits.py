@@ -1,23 +1,24 @@
 """Each stated limit, against one real service that has less memory than the inputs would take."""
 
-import gzip
 import http.client
-import io
 import json
 import resource
 import time
 from contextlib import closing
+from itertools import chain
 from urllib.parse import urlsplit
 
-import polars as pl
-import xlsxwriter
+import pytest
 
 from benchmarks.server import running_server
-from scoring.tables.limits import MAX_COLUMNS, MAX_LINE_BYTES, MAX_ROWS
-from service.batches.receiving import MAX_UPLOAD_BYTES
+from service.batches.receiving import MAX_FILES, MAX_UPLOAD_BYTES
+from service.fhir.diagnoses import MAX_MENTIONS
 from service.http.bodies import MAX_BODY_BYTES
 from service.scores.schemas import MAX_DIAGNOSES, MAX_INPUTS, MAX_MODELS
+from tests.service import oversized
 from tests.service.batches.support import table
+from tests.service.cds.support import ABSENT, MockServer, diagnosed, hook_call
+from tests.service.fhir.resources import bundle, claim, encounter, patient, reference
 from tests.service.site import score_request
 from tests.support import unavailable
 
@@ -30,24 +31,46 @@ BATCHES = "/v1/batches?models=phenoage"
 JSON = {"Content-Type": "application/json"}
 
 
-def gzipped_past_the_cap():
-    block = gzip.compress(b"1,91\n" * 2**22)
-    return gzip.compress(b"id,mcv\n") + block * 64
+@pytest.fixture(scope="module")
+def ehr():
+    with closing(MockServer()) as server:
+        yield server
 
 
-def parquet_with_too_many_rows():
-    block = pl.select(id=pl.repeat(None, 10_000_000, dtype=pl.Boolean))
-    rows = pl.concat([block] * (MAX_ROWS // len(block) + 1), rechunk=False)
-    rows.write_parquet(file := io.BytesIO(), row_group_size=len(block), statistics=False)
-    return file.getvalue()
+@pytest.fixture(scope="module")
+def client(tmp_path_factory, ehr):
+    if not hasattr(resource, "prlimit"):
+        unavailable("needs Linux, to cap another process's memory")
+    settings = FEW_THREADS | {
+        "GEROSCORE_REQUESTS_PER_SECOND": str(PER_SECOND),
+        "GEROSCORE_CDS_FHIR_SERVERS": ehr.base,
+    }
+    home = tmp_path_factory.mktemp("limits") / "home"
+    with running_server(home, settings) as server, server.client() as client:
+        # Workers start later, and inherit it.
+        resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+        yield client
+        assert_still_scores(client)
+    assert '"level":"error"' not in server.log.read_text()
 
 
-def workbook_with_a_far_cell():
-    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
-        sheet = book.add_worksheet()
-        sheet.write_row(0, 0, ["id", "mcv"])
-        sheet.write("XFD100000", 1)
-    return file.getvalue()
+def paced(send, *arguments, **options):
+    time.sleep(1.5 / PER_SECOND)
+    return send(*arguments, **options)
+
+
+def assert_refused(answer, status, words):
+    assert (answer.status_code, words in answer.text) == (status, True), (words, answer.text)
+
+
+def assert_still_scores(client):
+    score = paced(client.post, SCORES, json=score_request())
+    assert score.json()["results"][0]["status"] == "scored"
+    batch = paced(client.post, BATCHES, files={"people": ("people.csv", table().write_csv())})
+    url = f"{batch.headers['location']}/results"
+    while (results := paced(client.get, url)).headers.get("retry-after"):
+        pass
+    assert results.text.count(",scored,") == len(table())
 
 
 def bodies():
@@ -68,61 +91,70 @@ def bodies():
         yield SCORES, body, 422, f"at most {len(entries) - 1} items"
 
 
-def files():
-    """A file's name and content, and its refusal's words."""
-    header = ",".join(["id", *map(str, range(MAX_COLUMNS))])
-    yield "wide.csv", f"{header}\n{header}\n", f"more than {MAX_COLUMNS:,} columns"
-    yield "line.csv", "id,mcv\n1," + "9" * MAX_LINE_BYTES, f"longer than {MAX_LINE_BYTES:,} bytes"
-    yield "long.parquet", parquet_with_too_many_rows(), f"more than {MAX_ROWS:,} rows"
-    yield "packed.csv.gz", gzipped_past_the_cap(), "bytes when decompressed"
-    yield "sparse.xlsx", workbook_with_a_far_cell(), "cells in a sheet"
+def test_bodies(client):
+    for route, body, status, words in bodies():
+        assert_refused(paced(client.post, route, content=body, headers=JSON), status, words)
 
 
-def paced(send, *arguments, **options):
-    time.sleep(1.5 / PER_SECOND)
-    return send(*arguments, **options)
-
-
-def announce_upload(server, size):
+def test_an_upload_is_refused_by_its_announced_size(client):
     """Only the headers are sent, so an answer shows that the body was not waited for."""
-    headers = JSON | {"Authorization": f"Bearer {server.admin_key}", "Content-Length": str(size)}
-    with closing(http.client.HTTPConnection(urlsplit(server.url).netloc, timeout=60)) as connection:
+    size = {"Content-Length": str(MAX_UPLOAD_BYTES + 1)}
+    headers = JSON | size | {"Authorization": client.headers["Authorization"]}
+    address = urlsplit(str(client.base_url)).netloc
+    with closing(http.client.HTTPConnection(address, timeout=60)) as connection:
         connection.request("POST", BATCHES, headers=headers)
         answer = connection.getresponse()
-        return answer.status, json.load(answer)["detail"]
+        assert answer.status == 413
+        assert json.load(answer)["detail"] == "The body may have at most 16,384 MiB."
 
 
-def assert_still_scores(client):
-    score = paced(client.post, SCORES, json=score_request())
-    assert score.json()["results"][0]["status"] == "scored"
-    batch = paced(client.post, BATCHES, files={"people": ("people.csv", table().write_csv())})
-    url = f"{batch.headers['location']}/results"
-    while (results := paced(client.get, url)).headers.get("retry-after"):
-        pass
-    assert results.text.count(",scored,") == len(table())
+def test_the_number_of_files(client):
+    files = [("people", ("a.ndjson", "{}"))] * (MAX_FILES + 1)
+    assert_refused(paced(client.post, BATCHES, files=files), 400, f"files is {MAX_FILES}")
 
 
-def test_input_past_each_limit_is_refused_under_a_memory_cap(home):
-    if not hasattr(resource, "prlimit"):
-        unavailable("needs Linux, to cap another process's memory")
-    settings = FEW_THREADS | {"GEROSCORE_REQUESTS_PER_SECOND": str(PER_SECOND)}
-    with running_server(home, settings) as server, server.client() as client:
-        # Workers start later, and inherit it.
-        resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
+def test_files(client, tmp_path):
+    kinds = oversized.text_files(), oversized.packed_files(), oversized.typed_files(tmp_path)
+    for name, content, words in chain(*kinds, oversized.exports()):
+        assert_refused(paced(client.post, BATCHES, files={"people": (name, content)}), 422, words)
 
-        refusal = announce_upload(server, MAX_UPLOAD_BYTES + 1)
-        assert refusal == (413, "The body may have at most 16,384 MiB.")
-        for route, body, status, words in bodies():
-            answer = paced(client.post, route, content=body, headers=JSON)
-            assert (answer.status_code, words in answer.text) == (status, True), answer.text
-        for name, content, words in files():
-            answer = paced(client.post, BATCHES, files={"people": (name, content)})
-            assert (answer.status_code, words in answer.text) == (422, True), answer.text
 
-        flood = (client.get("/fhir/metadata") for _ in range(100 * PER_SECOND))
-        refused = next(answer for answer in flood if answer.status_code == 429)
-        assert f"{PER_SECOND} requests a second" in refused.text
-        time.sleep(int(refused.headers["retry-after"]))
+def test_diagnoses_tables(client):
+    route = "/v1/batches?models=hfrs&prefiltered=true&system=icd10"
+    for people, diagnoses, words in oversized.people_with_diagnoses():
+        files = {"people": people, "diagnoses": diagnoses}
+        assert_refused(paced(client.post, route, files=files), 422, words)
 
-        assert_still_scores(client)
-    assert '"level":"error"' not in server.log.read_text()
+
+def test_coded_diagnoses_in_fhir(client):
+    """Each code of a claim counts at each of its visits, so these would be millions of lines."""
+    visits = [encounter(f"{2000 + n // 12}-{n % 12 + 1:02}-01") for n in range(300)]
+    items = [{"encounter": [reference(visit) for visit in visits]}]
+    chart = bundle(patient(), *visits, claim(*["I50.9"] * 20_000, item=items))
+    answer = paced(client.post, FHIR, json=chart)
+    assert_refused(answer, 422, f"at most {MAX_MENTIONS:,} coded diagnoses")
+
+
+def without_end(handler):
+    handler.send_response(200)
+    handler.end_headers()
+    while not handler.server.stopping.is_set():
+        handler.wfile.write(b" " * 2**20)
+
+
+@pytest.mark.parametrize("limit", ["PAGES", "BYTES", "SECONDS"])
+def test_what_a_hook_fetches(client, ehr, limit):
+    ehr.answers["/fhir/Condition"] = {
+        "PAGES": diagnosed("J00", next=f"{ehr.base}/Condition"),
+        "BYTES": without_end,
+        "SECONDS": lambda handler: ehr.stopping.wait(),
+    }[limit]
+    answer = paced(client.post, HOOK, json=hook_call(ehr.base, conditions=ABSENT))
+    assert_refused(answer, 412, f"GEROSCORE_CDS_FETCH_{limit}")
+
+
+def test_the_request_rate(client):
+    flood = (client.get("/fhir/metadata") for _ in range(100 * PER_SECOND))
+    refused = next(answer for answer in flood if answer.status_code == 429)
+    assert f"{PER_SECOND} requests a second" in refused.text
+    time.sleep(int(refused.headers["retry-after"]))

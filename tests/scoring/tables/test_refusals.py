@@ -5,6 +5,7 @@ import io
 import random
 
 import polars as pl
+import pyreadstat
 import pytest
 import xlsxwriter
 
@@ -111,6 +112,17 @@ def test_too_many_rows(saved, monkeypatch):
     monkeypatch.setattr(limits, "MAX_ROWS", 19_999)
     with pytest.raises(TableError, match="more than 19,999 rows"):
         open_job(saved(LONG))
+
+
+def test_a_sas_file_that_states_no_count_is_refused_unread(tmp_path, monkeypatch):
+    frame = pl.DataFrame({"id": range(100), "steps": 1.0})
+    pyreadstat.write_xport(frame, path := tmp_path / "a.xpt", file_format_version=5)
+    monkeypatch.setattr("scoring.tables.typed.MAX_STATISTICAL_CELLS", 200)
+    assert open_job(path).rows == 100
+    monkeypatch.setattr("scoring.tables.typed.MAX_STATISTICAL_CELLS", 199)
+    monkeypatch.delattr("scoring.tables.typed._parts")
+    with pytest.raises(TableError, match="more than 199 cells"):
+        open_job(path)
 
 
 @pytest.mark.parametrize("start", ["", LONG], ids=["first", "last"])
