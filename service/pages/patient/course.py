@@ -46,7 +46,7 @@ class Course:
         return {
             "range": "".join(f"M{p.x} {p.low}V{p.high}" for p in self.points if p.low != p.high),
             "trend": f"M{'L'.join(places)}",
-            "dots": "".join(f"M{place}h0" for place in places),
+            "dots": "".join(f"M{place}h.01" for place in places),
         }
 
 
