@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import logging
 import re
 import zipfile
 import zlib
@@ -21,6 +22,9 @@ from scoring.tables.limits import (
 )
 from scoring.tables.options import TableOptions
 from scoring.tables.table import Table, number_text, tidied
+
+# It would warn on standard error of each empty column whose type it is asked for.
+logging.getLogger("fastexcel").setLevel(logging.ERROR)
 
 _COLUMN = re.compile(rb' r="([A-Z]+)\d')
 _ROW = re.compile(rb' r="[A-Z]+(\d{1,10})')

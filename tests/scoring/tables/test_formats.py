@@ -188,6 +188,12 @@ def test_a_workbook_with_a_cover_sheet_a_title_and_blank_rows(tmp_path):
     assert read(path, **GRAMS).rows() == EXPECTED
 
 
+def test_an_empty_column_of_codes_is_read_without_a_word(tmp_path, caplog):
+    path = workbook(tmp_path / "a.xlsx", data=[["id", "dx1", "dx2"], ["1", "I50", None]])
+    assert open_table(path, TableOptions()).collect().height == 1
+    assert caplog.messages == []
+
+
 def test_workbook_cells_of_mixed_types_keep_their_values(tmp_path):
     rows = [
         ["id", "as_of", "steps", "falls"],
