@@ -46,7 +46,7 @@ def serve(host: str, port: int, certificate: Path | None, private_key: Path | No
         # Start-up objects live for ever, and walking them would pause requests.
         gc.freeze()
         # The command's own threshold would let a long run's garbage pile up for minutes.
-        gc.set_threshold(25_000)
+        gc.set_threshold(5_000)
         uvicorn.Server(config).run([listener])
 
 

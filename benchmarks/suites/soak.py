@@ -9,10 +9,13 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 
 import httpx2
+import numpy as np
 import psutil
 
+from benchmarks.batch_runs import sampled
 from benchmarks.harness import ROOT, Bench, Figure
 from benchmarks.load import whole_panel_request
 from benchmarks.server import Server, running_server
@@ -71,11 +74,8 @@ def run(bench: Bench) -> Iterator[Figure]:
     with running_server(bench.home) as server, ThreadPoolExecutor(len(habits)) as pool:
         end = time.monotonic() + seconds
         visits = [pool.submit(_repeat, habit, server, end) for habit in habits]
-        megabytes = []
-        for _ in range(10):
-            time.sleep(seconds / 10)
-            megabytes.append(psutil.Process(server.process.pid).memory_info().rss / 2**20)
-        counts: Counter[str] = sum((visit.result() for visit in visits), Counter())
+        with sampled(partial(_own_megabytes, server), 1) as megabytes:
+            counts: Counter[str] = sum((visit.result() for visit in visits), Counter())
     with closing(sqlite3.connect(bench.home / "geroscore.db")) as database:
         lost = set(users.acknowledged) - {
             row[0] for row in database.execute("SELECT id FROM scores")
@@ -86,9 +86,16 @@ def run(bench: Bench) -> Iterator[Figure]:
     what = f"{seconds / 60:g} minutes of mixed load ({done})"
     kept = f"{failures} failures, {len(lost)} acknowledged scores lost"
     yield Figure(what, kept, "", "none", not failures and not lost)
-    course = ", ".join(f"{value:.0f}" for value in megabytes)
-    is_flat = max(megabytes[5:]) <= max(megabytes[:5]) * 1.02
-    yield Figure("Its memory, at each tenth", f"{course} MB", "", "no growth", is_flat)
+    tenths = [np.median(tenth) for tenth in np.array_split(megabytes, 10)]
+    course = f"{', '.join(f'{value:.0f}' for value in tenths)} MB"
+    is_flat = bool(max(tenths[5:]) <= max(tenths[:5]) * 1.02)
+    yield Figure("Its own memory, in each tenth", course, "", "second half within 2%", is_flat)
+
+
+def _own_megabytes(server: Server) -> float:
+    """Without mapped files, whose pages the system may drop and so hide a growth."""
+    memory = psutil.Process(server.process.pid).memory_info()
+    return float(memory.rss - memory.shared) / 2**20
 
 
 def _repeat(habit: Callable[[httpx2.Client], None], server: Server, end: float) -> Counter[str]:

@@ -75,9 +75,7 @@ def find_recorded_score(
 
 
 def _rows_of_patient(connection: sa.Connection, patient_id: str) -> Iterator[_Row]:
-    found = connection.execute(
-        parts_that_may_hold(connection, patient_id).where(_IS_RECORDED)
-    ).all()
+    found = parts_that_may_hold(connection, patient_id, _IS_RECORDED)
     for start in range(0, len(found), _PARTS_AT_ONCE):
         some = {batch.part: batch for batch in found[start : start + _PARTS_AT_ONCE]}
         parquets = parquets_of(connection, some.values())

@@ -1,7 +1,8 @@
 """Batches and their results in the database."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -125,18 +126,25 @@ def parts_in_order(database: Database, batch_id: str, from_row: int = 0) -> Iter
         yield parquet
 
 
-def parts_that_may_hold(connection: sa.Connection, patient_id: str) -> sa.Select[Any]:
-    """A query for the serial of each part, as `part`, with its batch."""
+def parts_that_may_hold(
+    connection: sa.Connection, patient_id: str, *conditions: sa.ColumnElement[bool]
+) -> Sequence[BatchRow]:
+    """The serial of each part, as `part`, with its batch."""
     bucket, wanted = index_key(patient_id)
-    if connection.dialect.name == "sqlite":
-        position = sa.func.instr(id_index.c.hashes, sa.literal(wanted))
-    else:
-        position = sa.func.pg_catalog.position(id_index.c.hashes, sa.literal(wanted))
-    found = sa.select(id_index.c.part).where(id_index.c.bucket == bucket, position > 0)
+    query = _parts_by_hash(connection.dialect.name).where(*conditions)
+    return connection.execute(query, {"bucket": bucket, "hash": wanted}).all()
+
+
+@cache
+def _parts_by_hash(dialect: str) -> sa.Select[Any]:
+    """One statement: a list of serials would have the driver keep another for every length."""
+    search = sa.func.instr if dialect == "sqlite" else sa.func.pg_catalog.position
+    position = search(id_index.c.hashes, sa.bindparam("hash", type_=sa.LargeBinary))
+    found = sa.select(id_index.c.part).filter_by(bucket=sa.bindparam("bucket")).where(position > 0)
     return (
         sa.select(batches, parts.c.serial.label("part"))
         .join_from(parts, batches)
-        .where(parts.c.serial.in_(connection.scalars(found).all()))
+        .where(parts.c.serial.in_(found))
         .order_by(parts.c.serial)
     )
 

@@ -30,7 +30,7 @@ def waiting_chunks(batches: Batches, patient_id: str) -> Iterator[tuple[BatchRow
 def candidate_parts(batches: Batches, patient_id: str) -> list[BatchRow]:
     """Each batch's row, with the serial of a `part` that may hold the patient."""
     with batches.database.read() as connection:
-        return list(connection.execute(parts_that_may_hold(connection, patient_id)))
+        return list(parts_that_may_hold(connection, patient_id))
 
 
 def results_in(connection: sa.Connection, candidate: BatchRow) -> pl.DataFrame | None:

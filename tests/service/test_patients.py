@@ -81,7 +81,7 @@ def test_erasure_takes_the_patient_and_nobody_else(either_database, admin, site)
     assert {"score.create", "patient.erase"} <= {row["action"] for row in export["audit"]}
     assert not any(admin.delete(URL).json().values())
     with site.services.database.read() as connection:
-        assert connection.execute(parts_that_may_hold(connection, PATIENT)).all() == []
+        assert parts_that_may_hold(connection, PATIENT) == []
 
 
 @pytest.mark.parametrize("rows", [(3, 14, 45), range(40, 50)], ids=["some rows", "a whole chunk"])

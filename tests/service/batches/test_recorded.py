@@ -4,6 +4,7 @@ from datetime import date
 import numpy as np
 import polars as pl
 import pytest
+import sqlalchemy as sa
 
 from benchmarks.batch_files import people_for
 from service.batches.parts import index_key
@@ -206,3 +207,19 @@ def test_a_recorded_result_outlives_its_model(scorers, start, store, home, of, i
     assert history(admin, FIRST)[0]["results"] == [before | {"details": {}, "missing": []}]
     assert len(admin.get(f"/v1/patients/{FIRST}/export").json()["batches"]) == 2
     assert "own, version 1" in Visitor.of(site, "clinician").get(f"/patients/{FIRST}").text
+
+
+def test_more_batches_bring_no_new_statements_for_the_driver_to_keep(analyst, admin, site):
+    statements, counts = set(), []
+
+    @sa.event.listens_for(site.services.database.engine, "before_cursor_execute")
+    def note(_connection, _cursor, statement, *_):
+        if "batch_results.serial IN" in statement:
+            statements.add(statement)
+
+    for _ in range(3):
+        run(analyst)
+        history(admin, FIRST)
+        counts.append(len(statements))
+
+    assert counts == [1, 1, 1]
