@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Annotated
 
 from fastapi import Query, Request
-from pydantic import BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from typing_extensions import TypedDict
 
 from service.access.guard import Access, caller_of, guarded_router
@@ -41,30 +41,34 @@ class AuditEntry(TypedDict):
     subject: str | None
 
 
+class AuditQuery(BaseModel):
+    # A misspelt filter would otherwise pass everyone's entries off as one patient's.
+    model_config = ConfigDict(extra="forbid")
+
+    patient_id: PatientId | None = None
+    caller: Name | None = None
+    action: Name | None = None
+    since: Moment | None = None
+    until: Moment | None = None
+    limit: Limit = DEFAULT_LIMIT
+    cursor: str | None = Field(None, pattern=r"^[0-9]{1,18}$")
+
+
 @router.get("/v1/audit", response_model=Page[AuditEntry], responses=documented(422))
 @Access(Permission.ADMINISTER)
-def query_audit_log(
-    request: Request,
-    patient_id: PatientId | None = None,
-    caller: Name | None = None,
-    action: Name | None = None,
-    since: Moment | None = None,
-    until: Moment | None = None,
-    limit: Limit = DEFAULT_LIMIT,
-    cursor: Annotated[str | None, Query(pattern=r"^[0-9]{1,18}$")] = None,
-) -> Json:
+def query_audit_log(request: Request, asked: Annotated[AuditQuery, Query()]) -> Json:
     """Who read or changed what, newest first. The query is itself audited."""
     log, database = audit_log.c, services_of(request).database
-    query = audit_log.select().order_by(log.id.desc()).limit(limit + 1)
-    equal = {"patient_id": patient_id, "caller": caller, "action": action}
-    query = query.filter_by(**{name: value for name, value in equal.items() if value})
-    if since:
-        query = query.where(log.at >= since)
-    if until:
-        query = query.where(log.at < until)
-    if cursor:
-        query = query.where(log.id < int(cursor))
+    query = audit_log.select().order_by(log.id.desc()).limit(asked.limit + 1)
+    equal = asked.model_dump(include={"patient_id", "caller", "action"}, exclude_none=True)
+    query = query.filter_by(**equal)
+    if asked.since:
+        query = query.where(log.at >= asked.since)
+    if asked.until:
+        query = query.where(log.at < asked.until)
+    if asked.cursor:
+        query = query.where(log.id < int(asked.cursor))
     with database.read() as connection:
         rows = entries_of(connection, query)
-    audit_read(database, caller_of(request).name, "audit.read", patient_id=patient_id)
-    return Json(page_of(rows, limit, lambda row: row["id"]))
+    audit_read(database, caller_of(request).name, "audit.read", patient_id=asked.patient_id)
+    return Json(page_of(rows, asked.limit, lambda row: row["id"]))

@@ -68,6 +68,10 @@ def problem_of(error: Exception) -> Problem:
     match error:
         case Problem():
             return error
+        case HTTPException(status_code=404):
+            return Problem(404, "Nothing is at this path. /docs lists the routes.")
+        case HTTPException(status_code=405):
+            return Problem(405, "This path takes only the methods in the Allow header.")
         case HTTPException():
             return Problem(error.status_code, f"{error.detail.rstrip('.')}.", (), error.headers)
         case RequestValidationError() if isinstance(error.body, bytes):
@@ -148,4 +152,6 @@ def _fault(entry: Mapping[str, Any]) -> InputError:
 
 
 def _pointer(field: str) -> str:
-    return "/" + field.replace("~", "~0").replace("/", "~1").replace(".", "/")
+    """An input's own name may hold a dot."""
+    steps = field.split(".", 1 if field.startswith("inputs.") else -1)
+    return "".join(f"/{step.replace('~', '~0').replace('/', '~1')}" for step in steps)

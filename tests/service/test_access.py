@@ -70,3 +70,9 @@ def test_cors_is_off_until_configured(start):
 
     assert "access-control-allow-origin" not in closed.headers
     assert opened.headers["access-control-allow-origin"] == "https://ehr.example"
+
+
+def test_a_misspelt_audit_filter_is_refused(site):
+    answer = site.caller("admin").get("/v1/audit?patient=A-17")
+
+    assert (answer.status_code, answer.json()["errors"][0]["field"]) == (422, "patient")

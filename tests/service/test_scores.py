@@ -82,10 +82,10 @@ def test_a_bad_request_names_the_field_but_not_the_value(site, fields, field, sa
 
 
 def test_every_bad_input_is_reported_at_once(site):
-    answer = site.caller("ehr").score(inputs={"albumin": 4, "glucose": 5, "nonsense": 1})
+    answer = site.caller("ehr").score(inputs={"albumin": 4, "glucose": 5, "q1.2/b": 1})
 
     fields = {fault["pointer"] for fault in answer.json()["errors"]}
-    assert fields == {"/inputs/albumin", "/inputs/glucose", "/inputs/nonsense"}
+    assert fields == {"/inputs/albumin", "/inputs/glucose", "/inputs/q1.2~1b"}
 
 
 @pytest.mark.parametrize(
