@@ -2,7 +2,7 @@ openapi: 3.1.0
 info:
   title: geroscore
   summary: Health scores and frailty classes for older people.
-  version: 0.1.0
+  version: 0.2.0
 paths:
   /v1/scores:
     post:
@@ -928,6 +928,12 @@ paths:
           type: boolean
           default: false
           description: Enter the results in patients' histories. Needs a key that may record.
+      - name: Idempotency-Key
+        in: header
+        description: Sending a request again with the same key gives the first answer.
+        schema:
+          type: string
+          maxLength: 255
     get:
       tags:
       - Batches
@@ -1777,6 +1783,12 @@ paths:
         schema:
           type: string
           format: date
+      - name: Idempotency-Key
+        in: header
+        description: Sending a request again with the same key gives the first answer.
+        schema:
+          type: string
+          maxLength: 255
   /fhir/metadata:
     get:
       tags:
