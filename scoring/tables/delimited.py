@@ -147,5 +147,5 @@ def _at_width(cells: list[str], width: int) -> list[str]:
     if len(cells) == width:
         return cells
     # Even empty extra cells count: a decimal comma may have shifted the values.
-    fault = f"has {len(cells)} cells where the header has {width}"
+    fault = f"has {len(cells)} cell{'s' * (len(cells) > 1)} where the header has {width}"
     return [*cells[:width], *[""] * (width - len(cells)), fault]

@@ -1,6 +1,7 @@
 """Which columns of a diagnoses table hold what, whether it is long or wide."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -41,4 +42,4 @@ def plan_diagnoses(headers: Sequence[str], options: TableOptions) -> DiagnosesLa
 
 
 def read_setting(text: str) -> int:
-    return _SETTINGS.get(name_key(text), NO_SETTING)
+    return _SETTINGS.get(name_key(unicodedata.normalize("NFKC", text)).rstrip("."), NO_SETTING)

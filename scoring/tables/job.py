@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from scoring.tables.embedded import EmbeddedDiagnoses
 
 # Small enough that a chunk's arrays reuse the memory of the one before.
-CHUNK_ROWS, CHUNK_LINES = 50_000, 250_000
+CHUNK_ROWS, CHUNK_LINES = 50_000, 500_000
 
 
 def with_identity(table: pl.LazyFrame, layout: Layout, options: TableOptions) -> pl.LazyFrame:

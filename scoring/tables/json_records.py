@@ -106,7 +106,10 @@ class _Copy:
 
     def as_table(self, notes: Notes) -> Table:
         if not self._places.keys() - {FAULT}:
-            raise TableError("The file holds no JSON records.")
+            raise TableError(
+                "The file holds no JSON records: a .json file has an array of them, and an .ndjson "
+                "file has one on each line."
+            )
         rows = scan_text(self._file.buffer, self._places, skipped=1)
         return Table(rows, holds_numbers=self._numeric.__contains__, notes=notes)
 

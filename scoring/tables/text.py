@@ -3,8 +3,10 @@
 import codecs
 import gzip
 import io
+import json
 import tempfile
 import zlib
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -17,9 +19,8 @@ from scoring.errors import TableError
 from scoring.tables.limits import MAX_LINE_BYTES, MAX_TEXT_BYTES, check_expansion
 
 _ADVICE = "save it as UTF-8, or name its encoding with the encoding option, such as cp1250"
-# Other code pages cannot be told apart by the few accented letters that a table holds.
-_DETECTED = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _LONG_LINE = f"A line is longer than {MAX_LINE_BYTES:,} bytes, which is the limit."
+_FITS_THE_CACHE = 2**16
 Notes = tuple[str, ...]
 
 
@@ -42,8 +43,7 @@ def utf8_file(
     """The file itself if it is UTF-8 already, or else a copy. Notes name a detected encoding."""
     notes: Notes = ()
     with _decompressed(path, most_unpacked) as file:
-        if encoding is None and (sample := _sample_unless_utf8(file)):
-            encoding = _detect(sample)
+        if encoding is None and (encoding := _encoding_unless_utf8(file)):
             notes = (f"The text was read as {encoding}. The encoding option sets another.",)
         file.seek(0)
         if encoding is None:
@@ -93,9 +93,9 @@ def start_of_text(file: IO[bytes]) -> int:
     return len(codecs.BOM_UTF8) * (file.read(len(codecs.BOM_UTF8)) == codecs.BOM_UTF8)
 
 
-def blocks_of(file: IO[bytes] | gzip.GzipFile) -> Iterator[bytes]:
+def blocks_of(file: IO[bytes] | gzip.GzipFile, size: int = MAX_LINE_BYTES) -> Iterator[bytes]:
     file.seek(0)
-    return iter(partial(file.read, MAX_LINE_BYTES), b"")
+    return iter(partial(file.read, size), b"")
 
 
 @contextmanager
@@ -114,27 +114,17 @@ def _decompressed(path: Path, limit: int) -> Iterator[IO[bytes]]:
         yield copy
 
 
-def _sample_unless_utf8(file: IO[bytes]) -> bytes | None:
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    for index, block in enumerate(blocks_of(file)):
-        # UTF-16 without a byte-order mark can be valid UTF-8, with a NUL for every other byte.
-        if index == 0 and b"\0" in block[:2]:
-            return block
-        if block.isascii() and not decoder.getstate()[0]:
-            continue
-        try:
-            decoder.decode(block, final=len(block) < MAX_LINE_BYTES)
-        except UnicodeDecodeError:
-            return block
+def _encoding_unless_utf8(file: IO[bytes]) -> str | None:
+    """The first bytes name a Unicode encoding. A table has too few letters to guess a code page."""
+    file.seek(0)
+    named = json.detect_encoding(file.read(4))
+    if not named.startswith("utf-8"):
+        return named
+    try:
+        deque(codecs.iterdecode(blocks_of(file, _FITS_THE_CACHE), "utf-8"), maxlen=0)
+    except UnicodeDecodeError:
+        return "cp1252" if named == "utf-8" else named
     return None
-
-
-def _detect(sample: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    if (match := from_bytes(sample, cp_isolation=_DETECTED).best()) is None:
-        raise TableError(f"The file is not text that can be read: {_ADVICE}.")
-    return match.encoding
 
 
 def _transcode(file: IO[bytes], encoding: str, copy: IO[bytes]) -> None:

@@ -54,10 +54,14 @@ def read_statistical(path: Path, options: TableOptions, landmarks: Sequence[str]
     narrow = [name for name, kind in about.readstat_variable_types.items() if kind == "float"]
     rows = rows.cast({name: pl.Float32 for name in narrow if rows.schema[name].is_float()})
     labels = {
-        column: {answer_key(code): label for code, label in labelled.items()}
+        column: {_as_in_cells(code): label for code, label in labelled.items()}
         for column, labelled in about.variable_value_labels.items()
     }
     return _as_table(rows.lazy(), labels)
+
+
+def _as_in_cells(code: str | float) -> str:
+    return code.strip() if isinstance(code, str) else answer_key(code)
 
 
 def _check_size(read: _Read, rows: int | None, width: int) -> None:

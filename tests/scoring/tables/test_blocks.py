@@ -33,7 +33,8 @@ SHAPES = [
 def rows_by_the_standard_library(text):
     for cells in csv.reader(io.StringIO(text, newline=""), skipinitialspace=True):
         if any(cells := [cell.strip() or None for cell in cells]):
-            fault = None if len(cells) == 3 else f"has {len(cells)} cells where the header has 3"
+            count = "1 cell" if len(cells) == 1 else f"{len(cells)} cells"
+            fault = None if len(cells) == 3 else f"has {count} where the header has 3"
             yield (*[*cells, None, None][:3], fault)
 
 

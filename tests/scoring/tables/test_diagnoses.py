@@ -109,6 +109,11 @@ def test_other_spellings_of_dates_and_settings(open_job, day):
     assert values(open_job(claims, date_order="dmy")) == [0.2, 0]
 
 
+@pytest.mark.parametrize("setting", ["Inpatient.", "\uff29\uff30"])
+def test_a_setting_with_a_full_stop_or_full_width_letters(open_job, setting):
+    assert values(open_job(f"{LONG}a,I50,2026-01-03,{setting}\nb,J06,{STAY}\n")) == [0.2, 0]
+
+
 def test_dates_shifted_into_the_next_century(open_job):
     claims = f"{LONG}a,I50,2180-01-01,inpatient\nb,I50,2181-01-01,inpatient\n"
     assert values(open_job(claims, as_of="2180-06-01")) == [0.2, 0]

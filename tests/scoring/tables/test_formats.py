@@ -91,6 +91,13 @@ def test_an_accent_late_in_a_windows_file_is_decoded_and_the_user_is_told(saved)
     assert "cp1252" in open_job(path).notes[0]
 
 
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8", "utf-16", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize(("word", "rows"), [("Sí", 500), ("É", 1), ("ÅÄÖ", 5), ("€", 1)])
+def test_a_table_whose_few_letters_are_accented(saved, encoding, word, rows):
+    text = "id,steps\n" + "".join(f"{word}{n},{n}\n" for n in range(rows))
+    assert read(saved(text.encode(encoding)))["patient_id"][0] == f"{word}0"
+
+
 def test_the_encoding_option(saved):
     path = saved("id,steps\nŁódź,5\n".encode("cp1250"))
     assert read(path, encoding="cp1250")["patient_id"][0] == "Łódź"
@@ -148,6 +155,9 @@ def test_stata_floats_do_not_gain_digits(tmp_path):
     ("column", "codes", "labels", "expected"),
     [
         ("sex", [1, 2], {1: "Male", 2: "Female"}, [1, 0]),
+        ("sex", ["M", "H"], {"M": "Mujer", "H": "Hombre"}, ["invalid", "invalid"]),
+        ("sex", ["M", "F"], {"M": "Male", "F": "Female"}, [1, 0]),
+        ("falls", ["01", "02"], {"01": "No", "02": "Yes"}, [0, 1]),
         ("falls", [1, 2], {1: "No", 2: "Yes"}, [0, 1]),
         ("falls", [0, 1], {0: "Yes", 1: "No"}, [1, 0]),
         ("falls", [0, 1], {0: "No", 1: "Yes, this year"}, [0, 1]),

@@ -39,7 +39,8 @@ REFUSED = [
     ("a.csv", "id,albumin,albumin_unit\n1,4,SECRET\n2,4,\n", "cannot be converted"),
     ("a.csv", "id,albumin,albumin_unit\n1,4,NA\n", "needs a unit"),
     ("a.csv", LONG + '5,"SECRET\n6,7\n', "Line 20002 has a quote that is not closed"),
-    ("a.csv", parquet_bytes(), "not text|not a .csv"),
+    ("a.csv", parquet_bytes(), "is not cp1252 text"),
+    ("a.csv", b"\xef\xbb\xbfid,steps\nZo\xe9,1\n", "is not utf-8-sig text"),
     ("a.csv.gz", gzip.compress(LONG.encode())[:-500], "cut short or damaged"),
     ("a.csv.gz", LONG, "cut short or damaged"),
     ("a.parquet", LONG, "not a .parquet file"),
@@ -50,6 +51,7 @@ REFUSED = [
     ("a.json", "[" * 100_000, "nested too deeply"),
     ("a.json", "[]", "no JSON records"),
     ("a.ndjson", LONG, "no JSON records"),
+    ("a.ndjson", '[{"id": "SECRET"}]', "a .json file has an array"),
     ("a.pdf", LONG, "must end in .csv"),
 ]
 
