@@ -1,7 +1,7 @@
 """The Hospital Frailty Risk Score on the paper's 2.2 million claim lines, beside pycomorb."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
 
@@ -22,9 +22,9 @@ def run(bench: Bench) -> Iterator[Figure]:
     python = PEERS / "python" / "bin" / "python"
     bench.run(python, "-m", "compileall", "-q", *PEERS.glob("python/lib/*/site-packages/pycomorb"))
 
-    def score(*options: str) -> Run:
-        files = (cohort / "people.csv", "--diagnoses", claims, "-o", ours)
-        return bench.geroscore("score", "hfrs", *files, "--system", "icd10", *options)
+    def score(*options: str, files: Sequence[Path] = (cohort / "people.csv", claims)) -> Run:
+        tables = (files[0], "--diagnoses", files[1], "-o", ours)
+        return bench.geroscore("score", "hfrs", *tables, "--system", "icd10", *options)
 
     def peer() -> Run:
         return bench.run(python, PEER_SCRIPTS / "pycomorb_hfrs.py", claims, theirs)
@@ -33,7 +33,10 @@ def run(bench: Bench) -> Iterator[Figure]:
     pairs = [(score("--as-of", "2005-12-31"), peer()) for _ in range(_RUNS)]
     own, other = (median(run.seconds for run in runs) for runs in zip(*pairs, strict=True))
     what = f"`score hfrs`, {len(lines):,} lines with dates and settings, median of {_RUNS}"
-    yield versus(what, own, "pycomorb, codes only", other, 1)
+    yield versus(what, own, "pycomorb, codes only", other, 2)
+    lines.head(1).write_csv(one := bench.folder / "one.csv")
+    least = median(score("--as-of", "2005-12-31", files=(one, one)).seconds for _ in range(_RUNS))
+    yield Figure("Its start-up: the same command on one line", f"{least:.2f} s")
     own, other = (max(run.peak_megabytes for run in runs) for runs in zip(*pairs, strict=True))
     yield Figure("Its peak memory", f"{own:,.0f} MB", f"pycomorb: {other:,.0f} MB")
     score("--prefiltered")
