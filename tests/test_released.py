@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 
 from models_store.manifest import FORMAT_VERSION
+from service.database.migrate import MIGRATIONS
 from tests.released.make import KEY, SETTINGS
 from tests.service.site import Keyed, Site
 from tests.support import ROOT
@@ -15,9 +16,9 @@ RELEASED = ROOT / "tests/released"
 FIGURES = ("model", "version", "checksum", "status", "value", "class", "memberships")
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1), ids="format-{}".format)
+@pytest.fixture(params=sorted(RELEASED.glob("format-*")), ids=lambda path: path.name)
 def folder(request):
-    return RELEASED / f"format-{request.param}"
+    return request.param
 
 
 @pytest.fixture
@@ -42,6 +43,12 @@ def assert_holds(found, expected):
             assert_holds(*pair)
     else:
         assert found == pytest.approx(expected, abs=1e-9)
+
+
+def test_the_current_format_and_revision_have_a_home():
+    revision = max(path.name[:4] for path in MIGRATIONS.glob("versions/[0-9]*.py"))
+
+    assert (RELEASED / f"format-{FORMAT_VERSION}-revision-{revision}").is_dir()
 
 
 def test_all_that_was_stored_reads_back(admin, expected):

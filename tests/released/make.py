@@ -1,8 +1,9 @@
 """Makes the home that tests/test_released.py opens, from the simulated examples.
 
-    python -m tests.released.make tests/released/format-N
+    python -m tests.released.make tests/released/format-N-revision-NNNN
 
-Run it once for each new format. A folder that has been released is never made again.
+Run it once for each new artefact format or database revision. A folder that has been released is
+never made again.
 """
 
 import csv
@@ -72,7 +73,8 @@ def make(folder):
     with closing(sqlite3.connect(home / SQLITE_FILE)) as database:
         database.execute("VACUUM")
     shutil.rmtree(home / "uploads")
-    (home / "uploads.lock").unlink()
+    for lock in home.glob("*.lock"):
+        lock.unlink()
     (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 
 
