@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import io
-import json
 import tempfile
 import zlib
 from collections import deque
@@ -19,6 +18,8 @@ from scoring.errors import TableError
 from scoring.tables.limits import MAX_LINE_BYTES, MAX_TEXT_BYTES, check_expansion
 
 _ADVICE = "save it as UTF-8, or name its encoding with the encoding option, such as cp1250"
+# Other code pages cannot be told apart by the few accented letters that a table holds.
+_DETECTED = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _LONG_LINE = f"A line is longer than {MAX_LINE_BYTES:,} bytes, which is the limit."
 _FITS_THE_CACHE = 2**16
 Notes = tuple[str, ...]
@@ -41,17 +42,18 @@ def utf8_file(
     path: Path, encoding: str | None, most_unpacked: int = MAX_TEXT_BYTES
 ) -> Iterator[tuple[IO[bytes], Notes]]:
     """The file itself if it is UTF-8 already, or else a copy. Notes name a detected encoding."""
-    notes: Notes = ()
     with _decompressed(path, most_unpacked) as file:
-        if encoding is None and (encoding := _encoding_unless_utf8(file)):
-            notes = (f"The text was read as {encoding}. The encoding option sets another.",)
-        file.seek(0)
-        if encoding is None:
-            yield file, notes
+        used = encoding or ("utf-8" if start_of_text(file) else _detected_encoding(file))
+        if used == "utf-8":
+            deque(_decoded(file, used), maxlen=0)  # Polars would not say what is wrong
+            file.seek(0)
+            yield file, ()
             return
+        note = f"The text was read as {used}. The encoding option sets another."
         with scratch_file() as copy:
-            _transcode(file, encoding, copy)
-            yield copy, notes
+            copy.writelines(text.encode() for text in _decoded(file, used))
+            copy.seek(0)
+            yield copy, () if encoding else (note,)
 
 
 def lines_of(file: IO[bytes]) -> Iterator[str]:
@@ -114,26 +116,20 @@ def _decompressed(path: Path, limit: int) -> Iterator[IO[bytes]]:
         yield copy
 
 
-def _encoding_unless_utf8(file: IO[bytes]) -> str | None:
-    """The first bytes name a Unicode encoding. A table has too few letters to guess a code page."""
-    file.seek(0)
-    named = json.detect_encoding(file.read(4))
-    if not named.startswith("utf-8"):
-        return named
-    try:
-        deque(codecs.iterdecode(blocks_of(file, _FITS_THE_CACHE), "utf-8"), maxlen=0)
-    except UnicodeDecodeError:
-        return "cp1252" if named == "utf-8" else named
-    return None
+def _detected_encoding(file: IO[bytes]) -> str:
+    """By the first block that can tell, since an accent may come late in a large file."""
+    for block in blocks_of(file, _FITS_THE_CACHE):
+        if not block.isascii() or b"\0" in block:
+            import chardet
+
+            sample = block + file.read(_FITS_THE_CACHE)  # the block may end within a letter
+            found = chardet.detect(sample, include_encodings=_DETECTED, compat_names=False)
+            return found["encoding"] or "utf-8"
+    return "utf-8"
 
 
-def _transcode(file: IO[bytes], encoding: str, copy: IO[bytes]) -> None:
-    text = io.TextIOWrapper(file, encoding, newline="")
+def _decoded(file: IO[bytes], encoding: str) -> Iterator[str]:
     try:
-        while block := text.read(MAX_LINE_BYTES):
-            copy.write(block.encode())
+        yield from codecs.iterdecode(blocks_of(file, _FITS_THE_CACHE), encoding)
     except UnicodeError:
         raise TableError(f"The file is not {encoding} text: {_ADVICE}.") from None
-    finally:
-        text.detach()
-    copy.seek(0)

@@ -111,4 +111,4 @@ def test_a_clean_csv_loads_no_other_reader():
     log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     loaded = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "polars" in loaded
-    assert not loaded & {"charset_normalizer", "fastexcel", "pyreadstat", "pandas", "xlsxwriter"}
+    assert not loaded & {"chardet", "fastexcel", "pyreadstat", "pandas", "xlsxwriter"}

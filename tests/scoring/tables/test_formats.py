@@ -98,6 +98,12 @@ def test_a_table_whose_few_letters_are_accented(saved, encoding, word, rows):
     assert read(saved(text.encode(encoding)))["patient_id"][0] == f"{word}0"
 
 
+def test_a_first_accent_that_lies_across_two_blocks(saved):
+    start = "id,steps\n" + "123456,5\n" * 7_280
+    name = "x" * (2**16 - 1 - len(start)) + "é"
+    assert read(saved(f"{start}{name},6\n".encode()))["patient_id"][-1] == name
+
+
 def test_the_encoding_option(saved):
     path = saved("id,steps\nŁódź,5\n".encode("cp1250"))
     assert read(path, encoding="cp1250")["patient_id"][0] == "Łódź"
