@@ -55,8 +55,17 @@ def test_an_id_written_once_for_several_rows_is_refused(open_job):
     assert results(open_job(own, own))["status"].to_list() == ["scored", "invalid"]
 
 
-def test_a_column_that_may_hold_codes_is_not_passed_over_in_silence(open_job):
-    job = open_job(f"id,Primary diagnosis,dx2,ward,date,setting\na,I50,J06,5,{STAY}\n")
+@pytest.mark.parametrize(
+    "header", ["Primary diagnosis", "PrincipalDx", "Secondary diagnosis code 2", "ICD-10 code"]
+)
+def test_a_column_of_codes_that_is_named_in_words_is_read(open_job, header):
+    claims = f"id,{header},dx2,date,setting\na,I50,J06,{STAY}\nb,J06,,{STAY}\n"
+    assert values(open_job(claims)) == [0.2, 0]
+
+
+def test_beside_a_column_code_such_a_column_is_named_and_not_read(open_job):
+    job = open_job(f"id,code,Primary diagnosis,date,setting\na,I50,Y,{STAY}\nb,J06,N,{STAY}\n")
+    assert values(job) == [0.2, 0]
     assert "Not read as diagnosis codes: Primary diagnosis." in " ".join(job.notes)
 
 
