@@ -9,6 +9,7 @@ from fastapi import FastAPI, Query, Request, Response
 
 from scoring.errors import InputError
 from scoring.results import Status
+from scoring.tables.limits import MAX_JSON_BYTES
 from service.access.guard import Access, caller_of, guarded_router
 from service.access.roles import Permission
 from service.batches import lifecycle, openapi
@@ -17,7 +18,7 @@ from service.batches.receiving import MAX_FILES, MAX_UPLOAD_BYTES, Upload, recei
 from service.batches.schemas import Batch, BatchOptions, BatchSummary, Format, ListedPatient
 from service.batches.submission import submit
 from service.context import services_of
-from service.http.bodies import Json, media_type_of
+from service.http.bodies import Json, LimitedRequest, media_type_of
 from service.http.paging import DEFAULT_LIMIT, Limit, Page
 from service.http.problems import Problem, documented
 from service.models.routes import Reference
@@ -77,7 +78,7 @@ async def _save_body(request: Request, upload: Upload) -> list[tuple[str, str]]:
     """Returns the form's other fields."""
     media_type = media_type_of(request)
     if media_type == "application/json":
-        await upload.add_json(request.stream())
+        await upload.add_json(LimitedRequest(request, MAX_JSON_BYTES).stream())
         return []
     if media_type != "multipart/form-data":
         raise Problem(415, "Send multipart/form-data with a people file, or application/json.")

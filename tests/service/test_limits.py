@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from benchmarks.server import running_server
+from scoring.tables.limits import MAX_JSON_BYTES
 from service.batches.receiving import MAX_FILES, MAX_UPLOAD_BYTES
 from service.fhir.diagnoses import MAX_MENTIONS
 from service.http.bodies import MAX_BODY_BYTES
@@ -96,16 +97,20 @@ def test_bodies(client):
         assert_refused(paced(client.post, route, content=body, headers=JSON), status, words)
 
 
-def test_an_upload_is_refused_by_its_announced_size(client):
+@pytest.mark.parametrize(
+    ("media_type", "limit"),
+    [("multipart/form-data; boundary=x", MAX_UPLOAD_BYTES), ("application/json", MAX_JSON_BYTES)],
+)
+def test_an_upload_is_refused_by_its_announced_size(client, media_type, limit):
     """Only the headers are sent, so an answer shows that the body was not waited for."""
-    size = {"Content-Length": str(MAX_UPLOAD_BYTES + 1)}
-    headers = JSON | size | {"Authorization": client.headers["Authorization"]}
+    size = {"Content-Length": str(limit + 1), "Content-Type": media_type}
+    headers = size | {"Authorization": client.headers["Authorization"]}
     address = urlsplit(str(client.base_url)).netloc
     with closing(http.client.HTTPConnection(address, timeout=60)) as connection:
         connection.request("POST", BATCHES, headers=headers)
         answer = connection.getresponse()
         assert answer.status == 413
-        assert json.load(answer)["detail"] == "The body may have at most 16,384 MiB."
+        assert json.load(answer)["detail"] == f"The body may have at most {limit >> 20:,} MiB."
 
 
 def test_the_number_of_files(client):
