@@ -71,7 +71,7 @@ class Model:
         lowest, highest, described = self._seen_bounds
         outside = (cohort.values < lowest) | (cohort.values > highest)
         template = "Outside what the model saw in calibration: {}."
-        return [note_naming(outside.any(axis=1), template, outside, described)]
+        return [note_naming(np.any(outside, axis=1), template, outside, described)]
 
     def _below_detection(self, cohort: Cohort) -> list[Note]:
         return [

@@ -58,7 +58,7 @@ def score(parameters: Parameters, cohort: Cohort) -> Scores:
         withheld=[
             Note(no_stratum & ~no_sex, _OTHER_SEX),
             note_naming(no_age | no_sex, _NEEDS, lacking, labels),
-            note_naming(too_low.any(axis=1), _NO_LOGARITHM, too_low, names),
+            note_naming(np.any(too_low, axis=1), _NO_LOGARITHM, too_low, names),
             note_naming(~found.enough, needs, lacking, labels),
         ],
         warnings=_warnings(parameters, found, absent),
