@@ -40,6 +40,8 @@ class DiagnosesTable:
         models: Sequence[Model],
         code_map: CodeMap | None = None,
         rule: Rule | None = None,
+        *,
+        is_people_table: bool,
     ) -> Self:
         """Raises `TableError` for a table that cannot serve these people and models.
 
@@ -48,8 +50,7 @@ class DiagnosesTable:
         """
         readers = [] if options.prefiltered else _readers(models, rule)
         table = open_table(path, options)
-        headers = table.collect_schema().names()
-        layout = plan_diagnoses(headers, options)
+        layout = plan_diagnoses(table, options)
         for reader in readers:
             checks.require_columns(layout, reader)
         people = _people(assessments)
@@ -57,16 +58,14 @@ class DiagnosesTable:
         person_of_id = pl.col("id").cast(pl.Enum(people["id"]), strict=False).to_physical()
         scan = scan_diagnoses(table, layout, options, person_of_id, len(people))
         checks.require_ids_to_meet(scan, people["id"], options.complete_history)
-        checks.require_every_id(scan, assessments)
+        if not is_people_table:  # whose rows with no id are invalid in their own right
+            checks.require_every_id(scan)
         if layout.system is None and options.system is None:
             checks.require_a_system(scan)
         for reader in readers:
             checks.require_settings(scan, reader)
             checks.require_a_line_in_window(scan, people, reader)
-        notes = (
-            *checks.unread_codes(layout, headers),
-            *checks.remarks(scan, options.complete_history),
-        )
+        notes = tuple(checks.remarks(layout, scan, options.complete_history))
         return cls(person_of_id, scan.lines, scan.vocabulary, options, code_map, notes)
 
     def of(self, ids: pl.Series) -> Diagnoses:

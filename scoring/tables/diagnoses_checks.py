@@ -1,7 +1,6 @@
 """Faults of a diagnoses table as a whole, which would otherwise make everyone look well."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +14,6 @@ from scoring.spelling import listed
 from scoring.tables.diagnoses_layout import DiagnosesLayout
 from scoring.tables.diagnoses_scan import Scan
 
-_NAMES_CODES = re.compile("diag|dx|icd|code", re.IGNORECASE)
 _OR_PREFILTERED = "or, if every line qualifies, set the prefiltered option"
 
 
@@ -48,14 +46,13 @@ def require_ids_to_meet(scan: Scan, ids: pl.Series, complete_history: bool) -> N
         if count := _loosely(without_lines).is_in(_loosely(scan.stray_ids).implode()).sum():
             raise TableError(
                 f"For {count:,} of the people, the diagnoses table has the id written another way "
-                "(leading zeros, letter case or a final .0), so they would count as having no "
-                "diagnosis. Write the ids alike in both tables."
+                "(leading zeros, letter case, accents or a final .0), so they would count as "
+                "having no diagnosis. Write the ids alike in both tables."
             )
 
 
-def require_every_id(scan: Scan, assessments: pl.LazyFrame) -> None:
-    """A people table that is its own diagnoses table reports its rows with no id as invalid."""
-    if scan.stray_ids.has_nulls() and not assessments.select("id").null_count().collect().item():
+def require_every_id(scan: Scan) -> None:
+    if scan.has_code_without_id:
         raise TableError(
             "Some rows of the diagnoses table have no id, so their codes would be lost. Write the "
             "id on every row, also where cells are merged, or remove those rows."
@@ -63,7 +60,9 @@ def require_every_id(scan: Scan, assessments: pl.LazyFrame) -> None:
 
 
 def _loosely(ids: pl.Series) -> pl.Series:
-    return ids.str.to_lowercase().str.strip_suffix(".0").str.strip_chars_start("0")
+    # A letter that was read in the wrong code page becomes one or two others of this range.
+    plain = ids.str.replace_all("[\u0080-\u02dc\u2013-\u2122]+", "?")
+    return plain.str.to_lowercase().str.strip_suffix(".0").str.strip_chars_start("0")
 
 
 def require_a_system(scan: Scan) -> None:
@@ -109,16 +108,12 @@ def require_a_line_in_window(scan: Scan, people: pl.DataFrame, reader: Reader) -
     )
 
 
-def unread_codes(layout: DiagnosesLayout, headers: Sequence[str]) -> Iterator[str]:
-    read = {layout.id, *layout.codes}
-    if unread := [h for h in headers if h not in read and _NAMES_CODES.search(h)]:
+def remarks(layout: DiagnosesLayout, scan: Scan, complete_history: bool) -> Iterator[str]:
+    if layout.unread:
         yield (
-            f"Not read as diagnosis codes: {listed(unread)}. "
-            "Name each column that holds codes dx1, dx2 and so on."
+            f"Not read as diagnosis codes: {listed(layout.unread)}. "
+            "To count such a column, name it dx1, dx2 and so on."
         )
-
-
-def remarks(scan: Scan, complete_history: bool) -> Iterator[str]:
     if strays := scan.stray_rows:
         yield f"Diagnosis rows left out, as the people table lacks their id: {strays:,}."
     if count := np.count_nonzero(scan.lines.counts == 0):

@@ -2,19 +2,27 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from scoring.diagnoses import INPATIENT, NO_SETTING, OUTPATIENT
+import polars as pl
+
+from scoring.codes import Unreadable, read_code
+from scoring.diagnoses import INPATIENT, NO_SETTING, OUTPATIENT, Code
 from scoring.errors import TableError
 from scoring.spelling import name_key
 from scoring.tables.layout import find_column, find_id_column
 from scoring.tables.options import TableOptions
+from scoring.tables.table import cells_of
 
 _NUMBERED_CODE = re.compile(r"(?:dx|diag|diagnosis|code|icd|icd_?(?:9|10)(?:_?cm)?_)_?\d+")
-_DIAGNOSIS = r"(?:dx|diag|diagnosis|icd(?:_?(?:9|10))?(?:_?cm)?)"
-_RANK = "(?:primary|principal|main|secondary)"
-_WORDED_CODE = re.compile(rf"(?:{_RANK}_?{_DIAGNOSIS}(?:_?code)?|{_DIAGNOSIS}_?code)(?:_?\d+)?")
+_DIAGNOSIS = r"(?:dx|diag|diagnos[ie]s|icd(?:_?(?:9|10))?(?:_?cm)?|comorbidity)"
+_RANK = "(?:primary|principal|main|secondary|other|additional)"
+_WORDED_CODE = re.compile(rf"(?:{_RANK}_?)?{_DIAGNOSIS}(?:_?code)?(?:_?\d+)?")
+_HINT = re.compile("diag|dx|icd|comorb|secondary")
+_SAMPLED_ROWS = 1000
+_NEEDS_CODES = "The diagnoses table needs a column code, or columns dx1, dx2 and so on."
 _SETTINGS = {
     **dict.fromkeys(("inpatient", "in_patient", "in", "ip", "i", "imp"), INPATIENT),
     **dict.fromkeys(("outpatient", "out_patient", "out", "op", "o"), OUTPATIENT),
@@ -31,19 +39,44 @@ class DiagnosesLayout:
     system: str | None
     date: str | None
     setting: str | None
+    unread: tuple[str, ...]  # other columns that seem to hold diagnosis codes
 
 
-def plan_diagnoses(headers: Sequence[str], options: TableOptions) -> DiagnosesLayout:
-    single = find_column(headers, "code")
-    # Beside a column `code`, "Primary diagnosis" is a flag and "ICD-10 code" a translation.
-    forms = (_NUMBERED_CODE,) if single else (_NUMBERED_CODE, _WORDED_CODE)
-    codes = tuple(h for h in headers if h == single or any(f.fullmatch(name_key(h)) for f in forms))
-    if not codes:
-        raise TableError("The diagnoses table needs a column code, or columns dx1, dx2 and so on.")
-    system, date, setting = (find_column(headers, name) for name in ("system", "date", "setting"))
+def plan_diagnoses(table: pl.LazyFrame, options: TableOptions) -> DiagnosesLayout:
+    headers = table.collect_schema().names()
+    single, system, date, setting = (
+        find_column(headers, name) for name in ("code", "system", "date", "setting")
+    )
+    named = {h for h in headers if h == single or _NUMBERED_CODE.fullmatch(name_key(h))}
+    if not (named or any(_WORDED_CODE.fullmatch(name_key(h)) for h in headers)):
+        raise TableError(_NEEDS_CODES)
+    id = find_id_column(headers, options)
+    others = [h for h in headers if h not in {*named, id, system, date, setting}]
+    # Wards and measurements can look like codes too, so a header must also hint at them.
+    holds_codes = _holds_codes(table, [h for h in others if not named or _HINT.search(name_key(h))])
+    # Beside a column `code`, a column such as "ICD-10 code" is its translation.
+    worded = {
+        header
+        for header, verdict in holds_codes.items()
+        if not single and verdict is not False and _WORDED_CODE.fullmatch(name_key(header))
+    }
+    unread = tuple(h for h, verdict in holds_codes.items() if verdict and h not in worded)
+    if not named and (unread or not worded):
+        raise TableError(_NEEDS_CODES)
     if options.prefiltered:
         date = setting = None
-    return DiagnosesLayout(find_id_column(headers, options), codes, system, date, setting)
+    codes = tuple(h for h in headers if h in named or h in worded)
+    return DiagnosesLayout(id, codes, system, date, setting, unread)
+
+
+def _holds_codes(table: pl.LazyFrame, headers: Sequence[str]) -> dict[str, bool | None]:
+    """Whether most of each column's first cells have a code's shape. None if all are blank."""
+    verdicts: dict[str, bool | None] = {}
+    for cells in table.select(map(cells_of, headers)).head(_SAMPLED_ROWS).collect():
+        counts = Counter(read_code(Code(None, text)) for text in cells.drop_nulls())
+        filled = counts.total() - counts[Unreadable.BLANK]
+        verdicts[cells.name] = 2 * counts[Unreadable.MALFORMED] < filled if filled else None
+    return verdicts
 
 
 def read_setting(text: str) -> int:

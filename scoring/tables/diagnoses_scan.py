@@ -32,6 +32,7 @@ class Scan:
     vocabulary: tuple[Code, ...]
     stray_rows: int
     stray_ids: pl.Series
+    has_code_without_id: bool
 
 
 def scan_diagnoses(
@@ -46,9 +47,11 @@ def scan_diagnoses(
     # Settling another spelling of dates takes further passes, which ISO dates are spared.
     any_date = cache(lambda column: date_reader(table, column, options))
     store, stray_rows, stray_ids = LineStore(), 0, pl.Series(dtype=pl.String)
+    has_code_without_id = False
     for batch in query.collect_batches(chunk_size=max(_BATCH_CELLS // len(layout.codes), 1)):
         if strays := batch["person"].null_count():
             stray_rows += strays
+            has_code_without_id |= (batch["id"].is_null() & batch["has_code"]).any()
             if len(stray_ids) < _STRAY_IDS_KEPT:
                 stray_ids.append(batch.filter(pl.col("person").is_null())["id"].unique())
             batch = batch.drop_nulls("person")
@@ -58,7 +61,9 @@ def scan_diagnoses(
         for lines in _lines(batch, len(layout.codes), _meanings(settings)):
             store.add(lines)
     store.finish(people)
-    return Scan(store, _vocabulary(codes, layout, options), stray_rows, stray_ids)
+    return Scan(
+        store, _vocabulary(codes, layout, options), stray_rows, stray_ids, has_code_without_id
+    )
 
 
 def _columns(
@@ -75,6 +80,7 @@ def _columns(
     return table.select(
         *(cell.alias(f"code{index}") for index, cell in enumerate(cells)),
         id=cells_of(layout.id),
+        has_code=pl.any_horizontal(cells_of(column).is_not_null() for column in layout.codes),
         written_date=written_date,
         date=written_date.str.to_date("%Y-%m-%d", strict=False),
         setting=setting.cast(settings).to_physical(),

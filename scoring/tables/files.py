@@ -72,7 +72,7 @@ def open_table(path: Path, options: TableOptions) -> pl.LazyFrame:
     table = read_table(path, options, _CODE_LANDMARKS)
     codes = [find_column(table.columns, name) for name in ("from_code", "to_code")]
     with suppress(TableError):
-        codes += plan_diagnoses(table.columns, options).codes
+        codes += plan_diagnoses(table.rows, options).codes
     for column in filter(None, codes):
         if table.holds_numbers(column):
             raise TableError(

@@ -90,10 +90,13 @@ class ScoringJob:
             assessments = rows.select(id=ID, as_of=AS_OF)
             # The sheet option names the people's sheet.
             own = options.model_copy(update={"sheet": None})
+            is_one_table = diagnoses.samefile(people)
             with _naming_diagnoses():
-                lines = DiagnosesTable.open(diagnoses, own, assessments, models, code_map)
+                lines = DiagnosesTable.open(
+                    diagnoses, own, assessments, models, code_map, is_people_table=is_one_table
+                )
             notes += lines.notes
-            if diagnoses.samefile(people):
+            if is_one_table:
                 layout = _without_diagnoses(layout, table, options)
         elif DIAGNOSES in table.columns:
             from scoring.tables.embedded import EmbeddedDiagnoses
@@ -163,7 +166,7 @@ def _absent_columns(models: Sequence[Model], layout: Layout, has_diagnoses: bool
 
 def _without_diagnoses(layout: Layout, table: Table, options: TableOptions) -> Layout:
     """For a table that is its own diagnoses table, whose codes are not among the ignored."""
-    plan = plan_diagnoses(table.columns, options)
+    plan = plan_diagnoses(table.rows, options)
     read = {*plan.codes, plan.system, plan.date, plan.setting}
     return layout.model_copy(update={"ignored": tuple(c for c in layout.ignored if c not in read)})
 

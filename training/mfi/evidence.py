@@ -83,7 +83,13 @@ def _with_diagnoses(recipe: Recipe, study: Study, progress: Progress) -> Cohort:
     code_map = CodeMap.load(recipe.code_map) if recipe.code_map else None
     assessments = study.table.lazy().select(id=ID, as_of=AS_OF)
     table = DiagnosesTable.open(
-        recipe.diagnoses, study.options, assessments, [], code_map, recipe.rule
+        recipe.diagnoses,
+        study.options,
+        assessments,
+        [],
+        code_map,
+        recipe.rule,
+        is_people_table=recipe.diagnoses.samefile(recipe.data),
     )
     for note in table.notes:
         progress.say(note)

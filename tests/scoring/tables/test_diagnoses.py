@@ -51,12 +51,27 @@ def test_no_line_is_unknown_unless_the_history_is_complete(open_job):
 def test_an_id_written_once_for_several_rows_is_refused(open_job):
     with pytest.raises(TableError, match="id on every row"):
         open_job(f"{LONG}a,J06,{STAY}\n,I50,{STAY}\nb,J06,{STAY}\n")
-    own = f"{LONG}a,I50,{STAY}\n,I50,{STAY}\n"
-    assert results(open_job(own, own))["status"].to_list() == ["scored", "invalid"]
+    with pytest.raises(TableError, match="id on every row"):
+        open_job(f"{LONG}a,J06,{STAY}\n,I50,{STAY}\n", "id,age\na,80\n,81\n")
+
+
+def test_a_people_tables_own_row_with_no_id_is_invalid(tmp_path):
+    (own := tmp_path / "own.csv").write_text(f"{LONG}a,I50,{STAY}\n,I50,{STAY}\n")
+    job = ScoringJob.open([MODEL], own, own, TableOptions(as_of=AS_OF))
+    assert results(job)["status"].to_list() == ["scored", "invalid"]
+
+
+def test_a_footer_with_no_id_and_no_code_is_passed_over(open_job):
+    assert values(open_job(f"{LONG}a,I50,{STAY}\nb,J06,{STAY}\n,,2 rows exported,\n")) == [0.2, 0]
+
+
+def test_an_id_read_in_the_wrong_code_page_is_not_a_clean_history(open_job):
+    with pytest.raises(TableError, match="written another way"):
+        open_job(f"{LONG}a,J06,{STAY}\nJosÃ©,I50,{STAY}\n", "id\na\nJosé\n", complete_history=True)
 
 
 @pytest.mark.parametrize(
-    "header", ["Primary diagnosis", "PrincipalDx", "Secondary diagnosis code 2", "ICD-10 code"]
+    "header", ["Primary diagnosis", "PrincipalDx", "Secondary diagnosis code 2", "Comorbidity 1"]
 )
 def test_a_column_of_codes_that_is_named_in_words_is_read(open_job, header):
     claims = f"id,{header},dx2,date,setting\na,I50,J06,{STAY}\nb,J06,,{STAY}\n"
@@ -64,9 +79,23 @@ def test_a_column_of_codes_that_is_named_in_words_is_read(open_job, header):
 
 
 def test_beside_a_column_code_such_a_column_is_named_and_not_read(open_job):
-    job = open_job(f"id,code,Primary diagnosis,date,setting\na,I50,Y,{STAY}\nb,J06,N,{STAY}\n")
+    header = "id,code,ICD-10 code,dx_text,ward,date,setting"
+    job = open_job(f"{header}\na,I50,I50,Heart,B12,{STAY}\nb,J06,I50,Cold,B12,{STAY}\n")
     assert values(job) == [0.2, 0]
-    assert "Not read as diagnosis codes: Primary diagnosis." in " ".join(job.notes)
+    assert "Not read as diagnosis codes: ICD-10 code." in " ".join(job.notes)
+
+
+@pytest.mark.parametrize("cell", ["Heart failure", "Y", "1"])
+def test_such_a_column_of_words_or_flags_is_no_column_of_codes(open_job, cell):
+    claims = f"id,Primary diagnosis,dx1,date,setting\na,{cell},I50,{STAY}\nb,{cell},J06,{STAY}\n"
+    assert values(open_job(claims)) == [0.2, 0]
+
+
+def test_columns_named_in_words_serve_alone_only_if_no_other_may_hold_codes(open_job):
+    rows = f"date,setting\na,J06,I50,{STAY}\nb,J06,,{STAY}\n"
+    assert values(open_job(f"id,ICD-10 code,Other diagnosis 1,{rows}")) == [0.2, 0]
+    with pytest.raises(TableError, match="columns dx1, dx2"):
+        open_job(f"id,Primary diagnosis,Also,{rows}")
 
 
 def test_ids_and_codes_are_kept_as_written(open_job):
