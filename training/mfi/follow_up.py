@@ -68,8 +68,10 @@ def _require_years(study: Study, key: str, name: str) -> None:
     """Four years in months would pass for 48 years, and each risk would come out far too low."""
     header = study.text(key, name).name
     words = (unit_of(header, study.own_declaration(name)) or header).lower()
-    if (units := set(re.findall(r"[a-z]+", words)) & set(_PER_YEAR)) and "years" not in units:
-        raise RecipeError(f"{key}: {name} seems to be in {min(units)}, not years: set time_unit.")
+    if (unit := re.search("month|week|day", words)) and "year" not in words:
+        raise RecipeError(
+            f"{key}: {name} seems to be in {unit[0]}s, not years: set time_unit, or derive years."
+        )
 
 
 def _outcome(name: str, columns: OutcomeColumns, years: Floats, event: Floats) -> Outcome:
