@@ -19,6 +19,8 @@ from service.http.problems import Problem
 _PARTS_AT_ONCE = 24
 # By batch: whoever watches one asks for its summary while that is being made.
 _turns: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+# Each step takes a process, and an erasure can send many batches' readers here at once.
+_steps_at_once = threading.Semaphore(2)
 
 
 def kept_summary(services: Services, workers: Workers, batch: BatchRow) -> BatchSummary:
@@ -48,8 +50,10 @@ def _summarised(services: Services, workers: Workers, batch: BatchRow) -> list[M
     totals, parquets = Totals(), parts_in_order(services.database, batch.id)
     try:
         while some := list(islice(parquets, _PARTS_AT_ONCE)):
-            totals = workers.run(partial(totals.with_parts, some))
-        return workers.run(partial(totals.summarise, models, bin_counts))
+            with _steps_at_once:
+                totals = workers.run(partial(totals.with_parts, some))
+        with _steps_at_once:
+            return workers.run(partial(totals.summarise, models, bin_counts))
     except WorkerLostError:
         detail = "The summary's process was ended, perhaps for lack of memory. Ask again."
         raise Problem(503, detail) from None

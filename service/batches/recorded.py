@@ -117,7 +117,11 @@ def _record(registry: Registry, row: _Row) -> tuple[Record, list[_Shown]]:
     record = Record(row.position.as_of, inputs, next(histories, None))
     if row.batch.plan["is_panel"]:
         # As in a single request, so that a file of blood tests says nothing about frailty.
-        shown = [(cells, m) for cells, m in shown if not m or record.holds_something_for(m)]
+        shown = [
+            (cells, model)
+            for cells, model in shown
+            if (record.holds_something_for(model) if model else cells["status"] == "scored")
+        ]
     return record, shown
 
 

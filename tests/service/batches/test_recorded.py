@@ -209,6 +209,18 @@ def test_a_recorded_result_outlives_its_model(scorers, start, store, home, of, i
     assert "own, version 1" in Visitor.of(site, "clinician").get(f"/patients/{FIRST}").text
 
 
+def test_a_removed_model_that_had_nothing_to_read_stays_out(scorers, start, store, home):
+    publish_copy(store, "own", "mfi-nhanes")
+    admin = (site := start(panel=("own", "phenoage"), frailty_models=())).caller("admin")
+    run(admin, models="", record="true")
+    site.close()
+    shutil.rmtree(home / "models" / "own")
+
+    (entry,) = history(start().again(admin), FIRST)
+
+    assert [result["model"] for result in entry["results"]] == ["phenoage"]
+
+
 def test_more_batches_bring_no_new_statements_for_the_driver_to_keep(analyst, admin, site):
     statements, counts = set(), []
 
