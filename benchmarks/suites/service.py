@@ -4,7 +4,7 @@ import os
 import socket
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from statistics import median
 from typing import Any
@@ -12,11 +12,12 @@ from typing import Any
 import httpx2
 
 from benchmarks.harness import ROOT, Bench, Figure, at_most
-from benchmarks.load import post_scores, whole_panel_request
+from benchmarks.load import Load, post_scores, whole_panel_request
 from benchmarks.server import Server, running_server
 from models_store.store import Store
 
-SECONDS = 6
+_ROUNDS, _SECONDS_EACH = 7, 1
+_OTHER_FAMILIES = ("mfi-nhanes", "health-irt", "health-determinants", "gom-whs-high", "lca-cardiac")
 
 
 def run(bench: Bench) -> Iterator[Figure]:
@@ -30,15 +31,11 @@ def run(bench: Bench) -> Iterator[Figure]:
             bench, "`phenoage`", server, plain_url, one | store.open("phenoage").manifest.example
         )
         yield from _compare(bench, "seven models", server, plain_url, whole_panel_request(store))
-        for name in (
-            "mfi-nhanes",
-            "health-irt",
-            "health-determinants",
-            "gom-whs-high",
-            "lca-cardiac",
-        ):
-            request = one | {"models": [name]} | store.open(name).manifest.example
-            alone = post_scores(bench.folder, server.url, server.admin_key or "", request, 1, 1)
+        calls = [
+            (server.url, one | {"models": [name]} | store.open(name).manifest.example)
+            for name in _OTHER_FAMILIES
+        ]
+        for name, alone in zip(_OTHER_FAMILIES, _in_turns(bench, server, calls, 1), strict=True):
             if alone.errors:
                 raise RuntimeError(f"Requests for {name} failed.")
             yield at_most(f"Median request, `{name}`", alone.median_ms, 3, "ms")
@@ -49,11 +46,9 @@ def run(bench: Bench) -> Iterator[Figure]:
 def _compare(
     bench: Bench, what: str, server: Server, plain_url: str, request: dict[str, Any]
 ) -> Iterator[Figure]:
-    alone, plain_alone, busy, plain_busy = (
-        post_scores(bench.folder, url, server.admin_key or "", request, connections, seconds)
-        for connections, seconds in ((1, SECONDS // 2), (32, SECONDS))
-        for url in (server.url, plain_url)
-    )
+    calls = [(server.url, request), (plain_url, request)]
+    alone, plain_alone = _in_turns(bench, server, calls, 1)
+    busy, plain_busy = _in_turns(bench, server, calls, 32)
     if plain_busy.errors:
         raise RuntimeError("The plain route failed, so it is no floor.")
     yield Figure(
@@ -71,6 +66,29 @@ def _compare(
         "2x, p99 at most 100 ms",
         ratio >= 2 and busy.p99_ms <= 100 and not busy.errors,
     )
+
+
+def _in_turns(
+    bench: Bench, server: Server, calls: Sequence[tuple[str, dict[str, Any]]], connections: int
+) -> list[Load]:
+    """In rounds, so that a change in the machine's speed falls on every URL and request alike."""
+    key = server.admin_key or ""
+    rounds = [
+        [
+            post_scores(bench.folder, url, key, body, connections, _SECONDS_EACH)
+            for url, body in calls
+        ]
+        for _ in range(_ROUNDS)
+    ]
+    return [
+        Load(
+            per_second=median(load.per_second for load in loads),
+            median_ms=median(load.median_ms for load in loads),
+            p99_ms=max(load.p99_ms for load in loads),
+            errors=sum(load.errors for load in loads),
+        )
+        for loads in zip(*rounds, strict=True)
+    ]
 
 
 @contextmanager
