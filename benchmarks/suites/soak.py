@@ -34,7 +34,7 @@ class Visitors:
         self.versions = itertools.cycle((2, 1))
 
     def score(self, client: httpx2.Client) -> None:
-        request = self.request | {"patient_id": str(random.randrange(5000))}
+        request = self.request | {"patient_id": self._patient()}
         self._keep(client.post("/v1/scores", json=request))
 
     def score_with_own_model(self, client: httpx2.Client) -> None:
@@ -42,7 +42,7 @@ class Visitors:
         self._keep(client.post("/v1/scores", json=example | {"models": ["example-bioage"]}))
 
     def read_history(self, client: httpx2.Client) -> None:
-        client.get(f"/v1/patients/{random.randrange(5000)}/scores").raise_for_status()
+        client.get(f"/v1/patients/{self._patient()}/scores").raise_for_status()
 
     def send_bundle(self, client: httpx2.Client) -> None:
         bundle = json.loads((EXAMPLES / "fhir" / "bundle.json").read_text())
@@ -60,6 +60,10 @@ class Visitors:
         while client.get(url).raise_for_status().json()["status"] in ("queued", "running"):
             time.sleep(1)
         client.get(f"{url}/results").raise_for_status()
+
+    def _patient(self) -> str:
+        """Patients come and go, or ever longer histories would need ever more memory to send."""
+        return str(len(self.acknowledged) // 20 + random.randrange(200))
 
     def _keep(self, answer: httpx2.Response) -> None:
         self.acknowledged.append(answer.raise_for_status().json()["id"])
