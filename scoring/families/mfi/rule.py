@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from scoring.diagnoses import INPATIENT, NO_SETTING, OUTPATIENT, Diagnoses
+from scoring.spelling import counted
 from scoring.types import Bools, Dates, Frozen, Ints
 
 # More days than lie between any two dates, and more visits than anyone has.
@@ -54,7 +55,7 @@ class Rule(Frozen):
         counts = [(self.outpatient, "outpatient "), (self.inpatient, "inpatient ")]
         if not self.uses_settings:
             counts = [(self.inpatient, "")]
-        visits = " or ".join(f"{n} {kind}visit{'s' * (n > 1)}" for n, kind in counts if n)
+        visits = " or ".join(counted(n, f"{kind}visit") for n, kind in counts if n)
         return f"{visits} {self.window_in_words}"
 
     @classmethod
